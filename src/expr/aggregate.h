@@ -29,13 +29,13 @@ typedef struct {
     Status (*update)(const Aggregate *aggregate, const Vector *const *arguments, States states,
                      Arena *arena, Arena *scratch, Error *error);
 
-    /* Folds the state of each of `sources`, which are groups too and are not used again, into the
-     * state at its place in `states`.
-     */
+    /* Folds the state of each of `sources`, which are groups too, into the state at its place in
+     * `states`, as rows that came later. The sources stay intact unless the aggregate `grows`. */
     Status (*merge)(const Aggregate *aggregate, uint8_t *const *sources, States states,
                     Arena *arena, Error *error);
 
-    /* A row per state. It may point into them. */
+    /* A row per state, which stays usable. The row may point into it, and so lasts only until the
+     * state changes. */
     Status (*finish)(const Aggregate *aggregate, States states, Arena *scratch, const Vector **out,
                      Error *error);
 } AggregateMethods;
@@ -47,6 +47,7 @@ struct Aggregate {
     uint32_t argument_count; /* count(*) has none. */
     const Expr *const *arguments;
     size_t state_size; /* A multiple of 8. */
+    bool grows;        /* A state grows with its input, and `merge` may use its sources up. */
     const AggregateMethods *methods;
     const void *details; /* The function's own. */
     Runtime *runtime;

@@ -84,6 +84,7 @@ static const AggregateMethods collect_methods = {collect_update, collect_merge, 
 static Status resolve_collect(ExprContext *context, Aggregate *aggregate, const Expr **arguments)
 {
     aggregate->state_size = sizeof(Collection);
+    aggregate->grows = true;
     NEED(aggregate->type = type_array(arguments[0]->type, context->arena, context->error));
     return STATUS_OK;
 }

@@ -46,6 +46,18 @@ static Status keep(Kept *kept, const Vector *vector, uint32_t row, Arena *arena,
     return STATUS_OK;
 }
 
+/* A string gets bytes of its own, since a state writes its next value over them. */
+static Status keep_copy(Kept *kept, const Kept *other, const Type *type, Arena *arena, Error *error)
+{
+    if (type->storage != STORAGE_STRING) {
+        memcpy(kept, other, kept_size(type));
+        return STATUS_OK;
+    }
+    kept->status = other->status;
+    return other->status == KEPT_VALUE ? keep_string(kept, &other->string, arena, error)
+                                       : STATUS_OK;
+}
+
 /* `direction` is 1 if the greater wins, and -1 if the lesser does. A tie goes to the new value, as
  * in Spark's max_by. */
 static bool beats(const Vector *vector, uint32_t row, const Kept *kept, int direction)
@@ -126,7 +138,10 @@ static Status extreme_merge(const Aggregate *aggregate, uint8_t *const *sources,
         if (other->status == KEPT_VALUE &&
             beats(kept_vector(other, type, &view), 0, (const Kept *)(state + offset),
                   aggregate_variant(aggregate))) {
-            memcpy(state, source, aggregate->state_size);
+            TRY(keep_copy((Kept *)(state + offset), other, type, arena, error));
+            if (offset) {
+                TRY(keep_copy((Kept *)state, (const Kept *)source, aggregate->type, arena, error));
+            }
         }
     }
     return STATUS_OK;
@@ -167,7 +182,7 @@ static Status arrival_merge(const Aggregate *aggregate, uint8_t *const *sources,
         const Kept *other = (const Kept *)(sources[row] + states.offset);
         Kept *kept = state_at(states, row);
         if (other->status != KEPT_NOTHING && (last || kept->status == KEPT_NOTHING)) {
-            memcpy(kept, other, aggregate->state_size);
+            TRY(keep_copy(kept, other, aggregate->type, arena, error));
         }
     }
     return STATUS_OK;

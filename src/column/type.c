@@ -31,6 +31,7 @@ static const struct {
     [TYPE_INTERVAL_DAY_TIME] = {"interval",
                                 {TYPE_INTERVAL_DAY_TIME, STORAGE_INT64, .first_unit = UNIT_DAY,
                                  .last_unit = UNIT_SECOND}},
+    [TYPE_INTERVAL_CALENDAR] = {"interval", {TYPE_INTERVAL_CALENDAR, STORAGE_INT128}},
     [TYPE_STRING] = {"string", {TYPE_STRING, STORAGE_STRING}},
     [TYPE_BINARY] = {"binary", {TYPE_BINARY, STORAGE_STRING}},
     [TYPE_ARRAY] = {"array", {TYPE_ARRAY, STORAGE_LIST}},

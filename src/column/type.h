@@ -22,6 +22,7 @@ typedef enum {
     TYPE_TIMESTAMP_NTZ,       /* Microseconds since 1970 on a wall clock. */
     TYPE_INTERVAL_YEAR_MONTH, /* Months. */
     TYPE_INTERVAL_DAY_TIME,   /* Microseconds. */
+    TYPE_INTERVAL_CALENDAR,   /* A CalendarInterval; see column/calendar_interval.h. */
     TYPE_STRING,
     TYPE_BINARY,
     TYPE_ARRAY,
@@ -111,9 +112,15 @@ static inline bool type_is_timestamp(const Type *type)
     return type->id == TYPE_TIMESTAMP || type->id == TYPE_TIMESTAMP_NTZ;
 }
 
+/* One of the two that are a single number. */
 static inline bool type_is_interval(const Type *type)
 {
     return type->id == TYPE_INTERVAL_YEAR_MONTH || type->id == TYPE_INTERVAL_DAY_TIME;
+}
+
+static inline bool type_is_any_interval(const Type *type)
+{
+    return type_is_interval(type) || type->id == TYPE_INTERVAL_CALENDAR;
 }
 
 static inline bool type_is_nested(const Type *type)
@@ -137,7 +144,8 @@ bool type_contains(const Type *type, TypeId id);
 /* Whether its values can be compared, sorted and grouped. */
 static inline bool type_is_ordered(const Type *type)
 {
-    return !type_contains(type, TYPE_MAP) && !type_contains(type, TYPE_VARIANT);
+    return !type_contains(type, TYPE_MAP) && !type_contains(type, TYPE_VARIANT) &&
+           !type_contains(type, TYPE_INTERVAL_CALENDAR);
 }
 
 /* The position of a struct's field, without regard to case, or -1. */

@@ -3,6 +3,7 @@
 #include "base/calendar.h"
 #include "base/decimal.h"
 #include "base/time_zone.h"
+#include "column/calendar_interval.h"
 #include "column/variant.h"
 
 #include <math.h>
@@ -205,6 +206,9 @@ void format_value(const Vector *vector, uint32_t row, const TimeZone *zone, Buff
     case TYPE_INTERVAL_YEAR_MONTH:
     case TYPE_INTERVAL_DAY_TIME:
         format_interval(vector_integer(vector, row), type, out);
+        break;
+    case TYPE_INTERVAL_CALENDAR:
+        format_calendar_interval(((const CalendarInterval *)vector->values)[row], out);
         break;
     case TYPE_STRING:
     case TYPE_BINARY:

@@ -4,6 +4,7 @@
 #include "base/decimal.h"
 #include "base/system.h"
 #include "base/time_zone.h"
+#include "column/calendar_interval.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -480,6 +481,7 @@ bool parse_value(Text text, const Type *type, const TimeZone *zone, void *out)
 {
     int64_t integer;
     Int128 wide;
+    IntervalAmounts amounts;
     switch (type->id) {
     case TYPE_BOOLEAN:
         return parse_boolean(text, out);
@@ -505,6 +507,10 @@ bool parse_value(Text text, const Type *type, const TimeZone *zone, void *out)
     case TYPE_INTERVAL_YEAR_MONTH:
     case TYPE_INTERVAL_DAY_TIME:
         return parse_interval(text, type, &wide) && store_if_fits(wide, type, out);
+    case TYPE_INTERVAL_CALENDAR:
+        if (!parse_interval_amounts(text, &amounts)) return false;
+        *(CalendarInterval *)out = amounts.sum;
+        return true;
     case TYPE_STRING:
     case TYPE_BINARY:
         if (text.length > STRING_MAX_LENGTH) return false;

@@ -109,7 +109,7 @@ void variant_write_decimal(VariantWriter *writer, Int128 unscaled, int scale);
 
 static inline bool variant_can_hold(const Type *type)
 {
-    return type->id != TYPE_VOID && !type_is_nested(type) && !type_is_interval(type);
+    return type->id != TYPE_VOID && !type_is_nested(type) && !type_is_any_interval(type);
 }
 
 /* A row that is not NULL, of such a type. */

@@ -47,6 +47,7 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_SHOW_TABLES] = command_show_tables,
     [STATEMENT_SHOW_VIEWS] = command_show_views,
     [STATEMENT_SHOW_FUNCTIONS] = command_show_functions,
+    [STATEMENT_DESCRIBE_FUNCTION] = command_describe_function,
     [STATEMENT_SHOW_PROPERTIES] = command_show_properties,
     [STATEMENT_SHOW_COLUMNS] = command_show_columns,
     [STATEMENT_SHOW_CREATE_TABLE] = command_show_create_table,

@@ -42,7 +42,7 @@ CommandFunction command_create_database, command_drop_database, command_use;
 CommandFunction command_create_view, command_drop_view, command_drop_table;
 CommandFunction command_vacuum, command_verify, command_convert, command_fsck, command_generate;
 CommandFunction command_show_databases, command_show_tables, command_show_views;
-CommandFunction command_show_functions, command_show_properties;
+CommandFunction command_show_functions, command_describe_function, command_show_properties;
 CommandFunction command_show_columns, command_show_create_table;
 CommandFunction command_describe_database, command_describe_table, command_describe_query;
 CommandFunction command_describe_detail, command_describe_history;

@@ -40,7 +40,7 @@ static Status check_type(const Type *type, const char *name, uint32_t depth, Rul
         error_hint(error, "CAST the value to the type that it should have.");
         return STATUS_FAILED;
     }
-    if ((type->id == TYPE_VOID && !rules.allows_void) || type_is_interval(type) ||
+    if ((type->id == TYPE_VOID && !rules.allows_void) || type_is_any_interval(type) ||
         (type->id == TYPE_STRUCT && type->field_count == 0)) {
         error_set(error, ERROR_DELTA_UNSUPPORTED_DATA_TYPES,
                   "the column %s is %s, which a table cannot hold", name, type_name(type).text);

@@ -14,6 +14,7 @@ enum {
     SAFE = 2,        /* No value makes it fail. */
     LENIENT = 4,     /* A row that would fail is NULL instead. */
     VOLATILE = 8,
+    TAKES_NAMES = 64, /* A call may say `parameter => value`. Some parameter has a default. */
 };
 
 typedef struct {

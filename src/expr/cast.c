@@ -43,6 +43,7 @@ ROW_KERNEL(from_string)
     const Text text = call_text(call, 0, row);
     void *value = (char *)call->result->values + row * type_width(type);
     if (parse_value(text, type, call->runtime->time_zone, value)) return STATUS_OK;
+    if (type->id == TYPE_INTERVAL_CALENDAR) return return_null(call, row);
     if (type->id != TYPE_DECIMAL || !is_decimal_text(text)) return refuse_malformed(call, row);
     Int128 whole;
     if (parse_decimal(text, DECIMAL_MAX_PRECISION, 0, &whole)) return refuse_overflow(call, row);

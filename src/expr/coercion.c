@@ -101,7 +101,7 @@ static const Type *common_with_string(const Type *other)
 {
     if (type_is_integer(other)) return type_of(TYPE_BIGINT);
     if (type_is_numeric(other)) return type_of(TYPE_DOUBLE);
-    return type_is_nested(other) || type_is_interval(other) ? NULL : other;
+    return type_is_nested(other) || type_is_any_interval(other) ? NULL : other;
 }
 
 static Status find_common(const Type *left, const Type *right, Unification unification,

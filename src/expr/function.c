@@ -3,20 +3,64 @@
 #include "expr/aggregate_function.h"
 #include "expr/evaluator.h"
 
-static const ScalarFunction *const families[] = {
-    arithmetic_functions,    conditional_functions, conversion_functions, math_functions,
-    string_functions,        pattern_functions,     datetime_functions,   timespan_functions,
-    datetime_text_functions, nested_functions,      json_functions,       session_functions,
+static const struct {
+    const char *title;
+    const ScalarFunction *rows;
+} families[] = {
+    {"Arithmetic and bits", arithmetic_functions},
+    {"Conditions", conditional_functions},
+    {"Conversions", conversion_functions},
+    {"Mathematics", math_functions},
+
+    {"Strings", string_functions},
+    {"Patterns", pattern_functions},
+
+    {"Dates and timestamps", datetime_functions},
+    {"Dates and timestamps", datetime_text_functions},
+    {"Intervals and date arithmetic", timespan_functions},
+    {"Intervals and date arithmetic", interval_functions},
+
+    {"Arrays, maps and structs", nested_functions},
+    {"JSON and VARIANT", json_functions},
+
+    {"Session and chance", session_functions},
 };
 
-const Usage *usage_at(size_t index)
+/* The functions that are not scalar. `at` gives NULL past the last. */
+static const struct {
+    const char *title;
+    const Usage *(*at)(size_t index);
+} other_families[] = {
+    {"Aggregates", aggregate_usage_at},
+};
+
+static const Usage *find_usage(size_t index, const char **title)
 {
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        for (const ScalarFunction *function = families[i]; function->usage.names; function++) {
+        *title = families[i].title;
+        for (const ScalarFunction *function = families[i].rows; function->usage.names; function++) {
             if (index-- == 0) return &function->usage;
         }
     }
-    return aggregate_usage_at(index);
+    for (size_t i = 0; i < COUNT_OF(other_families); i++) {
+        *title = other_families[i].title;
+        for (size_t row = 0; other_families[i].at(row); row++) {
+            if (index-- == 0) return other_families[i].at(row);
+        }
+    }
+    return NULL;
+}
+
+const Usage *usage_at(size_t index)
+{
+    const char *title;
+    return find_usage(index, &title);
+}
+
+const char *usage_family_at(size_t index)
+{
+    const char *title;
+    return find_usage(index, &title) ? title : NULL;
 }
 
 static const ScalarFunction *find_overload(const char *name, const Expr *const *arguments,
@@ -25,7 +69,7 @@ static const ScalarFunction *find_overload(const char *name, const Expr *const *
     const ScalarFunction *best = NULL;
     Fit best_fit = FIT_WRONG_COUNT;
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        for (const ScalarFunction *function = families[i]; function->usage.names; function++) {
+        for (const ScalarFunction *function = families[i].rows; function->usage.names; function++) {
             if (!usage_find_name(&function->usage, name).length) continue;
             const Fit fit = usage_fit(&function->usage, arguments, count);
             if (fit == FIT_EXACT) return function;
@@ -73,6 +117,7 @@ const Expr *expr_call(ExprContext *context, const char *name, const Expr *const 
     const ScalarFunction *function = find_overload(name, arguments, count);
     if (!function) return refuse_unknown_function(context, name);
     const Usage *usage = &function->usage;
+    TRY_OR_NULL(usage_complete(context, usage, NULL, &arguments, &count));
     name = arena_text(context->arena, usage_find_name(usage, name), context->error);
     const Expr **cast = name ? usage_apply(context, usage, name, arguments, count) : NULL;
     if (!cast) return NULL;
@@ -86,6 +131,19 @@ const Expr *expr_call(ExprContext *context, const char *name, const Expr *const 
         return expr;
     }
     return expr_written_as(context, expr, (WrittenCall){name, arguments, count});
+}
+
+const Expr *expr_call_by_names(ExprContext *context, const char *name, const Expr *const *arguments,
+                               const char *const *names, uint32_t count)
+{
+    const ScalarFunction *function = find_overload(name, arguments, count);
+    if (!function) return refuse_unknown_function(context, name);
+    if (!(function->flags & TAKES_NAMES)) {
+        return REFUSE(context, ERROR_NAMED_PARAMETERS_NOT_SUPPORTED,
+                      "the function `%s` takes no named arguments", name);
+    }
+    TRY_OR_NULL(usage_complete(context, &function->usage, names, &arguments, &count));
+    return expr_call(context, name, arguments, count);
 }
 
 const Expr *resolved(const Resolution *call, const Type *type)

@@ -33,6 +33,12 @@ struct ScalarFunction {
 /* Reports UNRESOLVED_ROUTINE with the nearest name, and gives NULL. */
 void *refuse_unknown_function(ExprContext *context, const char *name);
 
+/* As expr_call. `names` has the parameter that each argument is for, or NULL where its place tells.
+ */
+MUST_CHECK const Expr *expr_call_by_names(ExprContext *context, const char *name,
+                                          const Expr *const *arguments, const char *const *names,
+                                          uint32_t count);
+
 /* Lets `expr` be named after the call that it stands for. */
 MUST_CHECK const Expr *expr_written_as(ExprContext *context, const Expr *expr, WrittenCall call);
 
@@ -50,6 +56,10 @@ MUST_CHECK const Expr *refuse_types(const Resolution *call);
 MUST_CHECK const Vector *constant_argument(const Resolution *call, uint32_t argument);
 
 /* Each table ends with a row that has no names. */
+extern const ScalarFunction digest_functions[], encoding_functions[], hash_functions[],
+    interval_functions[], number_text_functions[], printf_functions[], url_functions[],
+    word_functions[];
+
 extern const ScalarFunction arithmetic_functions[], conditional_functions[], conversion_functions[],
     datetime_functions[], datetime_text_functions[], json_functions[], math_functions[],
     nested_functions[], pattern_functions[], session_functions[], string_functions[],

@@ -1,5 +1,6 @@
 #include "expr/usage.h"
 
+#include "column/value_text.h"
 #include "expr/coercion.h"
 #include "expr/construct.h"
 
@@ -50,13 +51,21 @@ static const Type *plain_type(Text name)
         const char *name;
         TypeId id;
     } types[] = {
-        {"string", TYPE_STRING},       {"int", TYPE_INT},
-        {"bigint", TYPE_BIGINT},       {"double", TYPE_DOUBLE},
-        {"boolean", TYPE_BOOLEAN},     {"date", TYPE_DATE},
-        {"timestamp", TYPE_TIMESTAMP}, {"timestamp_ntz", TYPE_TIMESTAMP_NTZ},
-        {"binary", TYPE_BINARY},       {"tinyint", TYPE_TINYINT},
-        {"smallint", TYPE_SMALLINT},   {"float", TYPE_FLOAT},
-        {"void", TYPE_VOID},           {"variant", TYPE_VARIANT},
+        {"string", TYPE_STRING},
+        {"int", TYPE_INT},
+        {"bigint", TYPE_BIGINT},
+        {"double", TYPE_DOUBLE},
+        {"boolean", TYPE_BOOLEAN},
+        {"date", TYPE_DATE},
+        {"timestamp", TYPE_TIMESTAMP},
+        {"timestamp_ntz", TYPE_TIMESTAMP_NTZ},
+        {"binary", TYPE_BINARY},
+        {"tinyint", TYPE_TINYINT},
+        {"smallint", TYPE_SMALLINT},
+        {"float", TYPE_FLOAT},
+        {"void", TYPE_VOID},
+        {"variant", TYPE_VARIANT},
+        {"calendar_interval", TYPE_INTERVAL_CALENDAR},
     };
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (text_is(name, types[i].name)) return type_of(types[i].id);
@@ -113,6 +122,7 @@ static const Type *accepted_type(Text wanted, const Type *given)
 
 typedef struct {
     Text name, type;
+    Text default_value; /* Empty if there is none. */
     bool optional, repeats;
 } Parameter;
 
@@ -122,8 +132,12 @@ static Parameter next_parameter(const char **list)
     const char *rest = *list;
     Parameter parameter = {.name = next_item(&rest, ' ')};
     const Text type = next_item(&rest, ',');
-    parameter.type = (Text){type.data, strcspn(type.data, "?.,")};
-    parameter.optional = text_ends_with(type, "?");
+    parameter.type = (Text){type.data, strcspn(type.data, "?., ")};
+    if (type.data[parameter.type.length] == ' ') {
+        parameter.default_value =
+            text_slice(type, parameter.type.length + strlen(" = "), type.length);
+    }
+    parameter.optional = text_ends_with(type, "?") || parameter.default_value.length;
     parameter.repeats = type.data[parameter.type.length] == '.';
     if (!parameter.repeats) *list = rest;
     return parameter;
@@ -161,6 +175,74 @@ static const Expr **refuse_call(ExprContext *context, const Usage *usage, const 
     }
     error_locate(context->error, context->sql_position);
     return NULL;
+}
+
+static const Expr *default_literal(ExprContext *context, Text written)
+{
+    if (written.data[0] == '\'')
+        return expr_string(context, text_slice(written, 1, written.length - 1));
+    if (text_is(written, "NULL")) return expr_null(context, type_of(TYPE_VOID));
+    if (text_is(written, "true")) return expr_boolean(context, true);
+    const char *point = memchr(written.data, '.', written.length);
+    const int scale = point ? (int)(written.data + written.length - point - 1) : 0;
+    const Type *type =
+        point ? type_decimal(DECIMAL_INT64_PRECISION, scale, context->arena, context->error)
+              : type_of(TYPE_INT);
+    Int128 value = 0;
+    parse_decimal(written, DECIMAL_INT64_PRECISION, scale, &value);
+    return type ? expr_integer(context, type, value) : NULL;
+}
+
+static Status check_names(const Usage *usage, const char *const *names, uint32_t count,
+                          Error *error)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (!names[i]) {
+            if (i == 0 || !names[i - 1]) continue;
+            return FAIL(error, ERROR_UNEXPECTED_POSITIONAL_ARGUMENT,
+                        "an argument without a name follows `%s`", names[i - 1]);
+        }
+        uint32_t place = 0;
+        for (const char *rest = usage->parameters;; place++) {
+            if (!*rest) {
+                return FAIL(error, ERROR_UNRECOGNIZED_PARAMETER_NAME,
+                            "`%s` is none of the parameters (%s)", names[i], usage->parameters);
+            }
+            if (text_is(next_parameter(&rest).name, names[i])) break;
+        }
+        for (uint32_t j = 0; j < i; j++) {
+            if (names[j] ? strcmp(names[j], names[i]) != 0 : j != place) continue;
+            return FAIL(error, ERROR_DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT,
+                        "the parameter `%s` is given twice", names[i]);
+        }
+    }
+    return STATUS_OK;
+}
+
+Status usage_complete(ExprContext *context, const Usage *usage, const char *const *names,
+                      const Expr *const **arguments, uint32_t *count)
+{
+    if (!strchr(usage->parameters, '=') || (!names && !takes_count(usage, *count)))
+        return STATUS_OK;
+    if (names) TRY(check_names(usage, names, *count, context->error));
+    ExprList all = {0};
+    for (const char *rest = usage->parameters; *rest;) {
+        const Parameter parameter = next_parameter(&rest);
+        const Expr *value = NULL;
+        for (uint32_t i = 0; i < *count; i++) {
+            if (names && names[i] ? text_is(parameter.name, names[i]) : i == all.count)
+                value = (*arguments)[i];
+        }
+        if (!value && !parameter.default_value.length) {
+            return FAIL(context->error, ERROR_REQUIRED_PARAMETER_NOT_FOUND,
+                        "the parameter `%.*s` has no value", TEXT_ARGUMENT(parameter.name));
+        }
+        if (!value) NEED(value = default_literal(context, parameter.default_value));
+        TRY(LIST_APPEND(context->arena, context->error, &all, value));
+    }
+    *arguments = all.items;
+    *count = all.count;
+    return STATUS_OK;
 }
 
 const Expr **usage_apply(ExprContext *context, const Usage *usage, const char *name,

@@ -4,8 +4,12 @@
  *
  *     {"substring substr", "text string, start int, length int?", "string", "Part of a text."}
  *
- * A parameter is a name and a type, then `?` if it may be left out or `...` if it repeats. The type
- * is one without parameters, to which the argument is cast if Spark would do so, or a class:
+ * A parameter is a name and a type, then `?` if it may be left out or `...` if it repeats. One of a
+ * scalar function may instead have a default, as in `places int = 0`: a number, TRUE, NULL or a
+ * quoted text. Its kernel then always gets that argument, and result names spell it, as Spark's do.
+ *
+ * The type is one without parameters, to which the argument is cast if Spark would do so, or a
+ * class:
  *
  *     any        anything
  *     ordered    anything with no map in it
@@ -32,6 +36,9 @@ typedef struct {
 /* Every function in turn, aggregates last, and then NULL. Overloads have a usage each. */
 const Usage *usage_at(size_t index);
 
+/* The title under which the reference lists that function. */
+const char *usage_family_at(size_t index);
+
 /* Appends every name that a function can be called by, once. */
 MUST_CHECK Status function_names(NameList *names, Arena *arena, Error *error);
 
@@ -50,6 +57,11 @@ static inline bool name_is_operator(Text name)
 typedef enum { FIT_WRONG_COUNT, FIT_WRONG_TYPE, FIT_FIRST_CAST, FIT_OTHERS_CAST, FIT_EXACT } Fit;
 
 Fit usage_fit(const Usage *usage, const Expr *const *arguments, uint32_t count);
+
+/* The arguments in the order of the parameters, with the defaults of those left out. `names` may be
+ * absent; else it has the parameter that each argument names, or NULL. */
+MUST_CHECK Status usage_complete(ExprContext *context, const Usage *usage, const char *const *names,
+                                 const Expr *const **arguments, uint32_t *count);
 
 /* A copy of `arguments`, cast to the parameters' types. `name` is the one that the user wrote. */
 MUST_CHECK const Expr **usage_apply(ExprContext *context, const Usage *usage, const char *name,

@@ -1,5 +1,6 @@
 /* bind_expression.c: syntax to typed expressions. */
 #include "expr/evaluator.h"
+#include "expr/function.h"
 #include "plan/bind_internal.h"
 #include "plan/char_type.h"
 
@@ -93,6 +94,28 @@ static const Expr *bind_between(Binder *binder, const Expr *const *arguments)
     return expr_form(context, EXPR_AND, tests, 2);
 }
 
+static bool names_an_argument(const Node *node)
+{
+    for (uint32_t i = 0; node->kind == NODE_CALL && i < node->arguments.count; i++) {
+        if (node->arguments.items[i]->alias) return true;
+    }
+    return false;
+}
+
+static const Expr *bind_call_by_names(Binder *binder, const Scope *scope, const Node *node)
+{
+    Planner *planner = &binder->planner;
+    ExprList values = {0};
+    NameList names = {0};
+    for (uint32_t i = 0; i < node->arguments.count; i++) {
+        const Node *argument = node->arguments.items[i];
+        TRY_OR_NULL(append_expr(planner, &values, bind_expression(binder, scope, argument)));
+        TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &names, argument->alias));
+    }
+    planner->exprs.sql_position = node->position;
+    return expr_call_by_names(&planner->exprs, node->text, values.items, names.items, values.count);
+}
+
 static const Expr *bind_operation(Binder *binder, const Scope *scope, const Node *node)
 {
     ExprContext *context = &binder->planner.exprs;
@@ -153,6 +176,7 @@ static const Expr *bind_node(Binder *binder, const Scope *scope, const Node *nod
         if (node->kind == NODE_CALL && aggregate_exists(node->text)) {
             return bind_aggregate(binder, scope, node);
         }
+        if (names_an_argument(node)) return bind_call_by_names(binder, scope, node);
         return bind_operation(binder, scope, node);
     }
 }

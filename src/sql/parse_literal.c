@@ -1,4 +1,6 @@
 /* parse_literal.c: literals, and the types that Spark gives them. */
+#include "base/calendar.h"
+#include "column/calendar_interval.h"
 #include "column/value_text.h"
 #include "expr/evaluator.h"
 #include "sql/parser.h"
@@ -7,41 +9,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-typedef struct {
-    const char *name;
-    IntervalUnit unit;
-    int64_t size; /* In months, or in microseconds. */
-} IntervalWord;
-
-static const IntervalWord interval_words[] = {
-    {"year", UNIT_YEAR, 12},
-    {"month", UNIT_MONTH, 1},
-    {"week", UNIT_DAY, INT64_C(604800000000)},
-    {"day", UNIT_DAY, INT64_C(86400000000)},
-    {"hour", UNIT_HOUR, INT64_C(3600000000)},
-    {"minute", UNIT_MINUTE, 60000000},
-    {"second", UNIT_SECOND, 1000000},
-    {"millisecond", UNIT_SECOND, 1000},
-    {"microsecond", UNIT_SECOND, 1},
-};
-
-static const IntervalWord *find_interval_word(Token token)
-{
-    Text word = token.text;
-    if (token.kind != TOKEN_WORD) return NULL;
-    if ((word.data[word.length - 1] | 0x20) == 's') word.length--;
-    for (size_t i = 0; i < COUNT_OF(interval_words); i++) {
-        if (text_equal_folded(word, text_of(interval_words[i].name))) return &interval_words[i];
-    }
-    return NULL;
-}
-
 /* Whether an amount and a unit, such as `-2 hours`, begin at `token`. */
 static bool amount_at(const Token *token)
 {
     if (phrase_at(token, "-") || phrase_at(token, "+")) token++;
     return (token->kind == TOKEN_NUMBER || token->kind == TOKEN_STRING) &&
-           find_interval_word(token[1]);
+           token[1].kind == TOKEN_WORD && find_interval_word(token[1].text);
 }
 
 bool parser_at_literal(const Parser *parser)
@@ -152,59 +125,42 @@ static const Expr *binary_literal(Parser *parser, Text digits)
     return bytes ? expr_literal(parser->context, evaluate_constant(parser->context, bytes)) : NULL;
 }
 
-/* `2 days 3 hours`, as it adds up. */
-typedef struct {
-    Int128 total;
-    IntervalUnit first, last;
-    bool is_invalid;
-} IntervalSum;
-
-static void add_amount(IntervalSum *sum, bool is_negative, Text amount, const IntervalWord *word)
-{
-    /* Only seconds may have a fraction. */
-    Int128 value = 0;
-    int64_t whole = 0;
-    if (word->size == 1000000) {
-        sum->is_invalid |= !parse_decimal(amount, DECIMAL_MAX_PRECISION - 8, 6, &value);
-    } else {
-        sum->is_invalid |= !parse_integer(amount, &whole);
-        value = (Int128)whole * word->size;
-    }
-    sum->total += is_negative ? -value : value;
-    sum->first = MIN(sum->first, word->unit);
-    sum->last = MAX(sum->last, word->unit);
-    const Int128 limit = sum->last <= UNIT_MONTH ? INT32_MAX : INT64_MAX;
-    if (sum->total > limit || sum->total < -limit - 1) *sum = (IntervalSum){.is_invalid = true};
-}
-
-/* The amounts and units in `text`, whether that was a string or stood in the statement. */
+/* `2 days 3 hours` */
 static const Expr *interval_of_amounts(Parser *parser, Text text)
 {
-    IntervalSum sum = {.first = UNIT_SECOND, .last = UNIT_YEAR};
-    size_t offset = 0;
-    Token token = lexer_next(text, &offset);
-    if (phrase_at(&token, "INTERVAL")) token = lexer_next(text, &offset);
-    do {
-        const bool is_negative = phrase_at(&token, "-");
-        if (is_negative || phrase_at(&token, "+")) token = lexer_next(text, &offset);
-        Text amount = token.text;
-        if (token.kind == TOKEN_STRING) amount = text_slice(amount, 1, amount.length - 1);
-        const IntervalWord *word = find_interval_word(lexer_next(text, &offset));
-        if (word) add_amount(&sum, is_negative, amount, word);
-        if (!word || sum.is_invalid) {
-            return fail_literal(parser, ERROR_INVALID_TYPED_LITERAL, text, "interval");
-        }
-        token = lexer_next(text, &offset);
-    } while (token.kind != TOKEN_END);
-
-    if (sum.first <= UNIT_MONTH && sum.last > UNIT_MONTH) {
+    IntervalAmounts amounts;
+    const bool is_valid = parse_interval_amounts(text, &amounts);
+    const Int128 micros = (Int128)amounts.sum.days * MICROS_PER_DAY + amounts.sum.micros;
+    if (!is_valid || micros != (int64_t)micros) {
+        return fail_literal(parser, ERROR_INVALID_TYPED_LITERAL, text, "interval");
+    }
+    if (amounts.first <= UNIT_MONTH && amounts.last > UNIT_MONTH) {
         error_set(parser->error, ERROR_UNSUPPORTED_FEATURE,
                   "an interval cannot mix years or months with days or less");
+        error_hint(parser->error, "make_interval can");
         error_locate(parser->error, parser->context->sql_position);
         return NULL;
     }
-    const Type *type = type_interval(sum.first, sum.last, parser->arena, parser->error);
-    return type ? expr_integer(parser->context, type, sum.total) : NULL;
+    const Type *type = type_interval(amounts.first, amounts.last, parser->arena, parser->error);
+    return type ? expr_integer(parser->context, type, amounts.sum.months + micros) : NULL;
+}
+
+/* The same, where the amounts stand in the statement, each perhaps in quotes. */
+static const Expr *parse_amounts(Parser *parser)
+{
+    Buffer *text = buffer_create(parser->arena, parser->error);
+    if (!text) return NULL;
+    while (amount_at(parser->token)) {
+        const Token *unit = parser->token + (parser->token->kind == TOKEN_SYMBOL ? 2 : 1);
+        for (; parser->token <= unit; parser->token++) {
+            const Text word = parser->token->text;
+            const size_t quote = parser->token->kind == TOKEN_STRING;
+            buffer_append_text(text, text_slice(word, quote, word.length - quote));
+            buffer_append_byte(text, ' ');
+        }
+    }
+    TRY_OR_NULL(buffer_check(text, parser->error));
+    return interval_of_amounts(parser, text_trim(buffer_text(text)));
 }
 
 static const Expr *parse_interval(Parser *parser)
@@ -213,10 +169,7 @@ static const Expr *parse_interval(Parser *parser)
     const Token *amount = first + (first->kind == TOKEN_SYMBOL);
     const bool has_unit = amount_at(first);
     if (has_unit && (amount->kind != TOKEN_STRING || !phrase_at(amount + 2, "TO"))) {
-        while (amount_at(parser->token)) {
-            parser->token += parser->token->kind == TOKEN_SYMBOL ? 3 : 2;
-        }
-        return interval_of_amounts(parser, parser_text_since(parser, first));
+        return parse_amounts(parser);
     }
     parser->token = amount;
     Text text;

@@ -93,6 +93,20 @@ static Status parse_show_list(Parser *parser, Statement *statement)
     return STATUS_OK;
 }
 
+/* An operator is named by its symbol, or in quotes. */
+static Status parse_describe_function(Parser *parser, Statement *statement)
+{
+    statement->extended = parser_accept(parser, "EXTENDED");
+    const TokenKind kind = parser->token->kind;
+    if (kind != TOKEN_SYMBOL && kind != TOKEN_STRING) return parse_name(parser, &statement->name);
+    statement->name.position = parser_position(parser);
+    const char *name = kind == TOKEN_STRING
+                           ? parse_plain_string(parser)
+                           : arena_text(parser->arena, parser->token++->text, parser->error);
+    NEED(name);
+    return LIST_APPEND(parser->arena, parser->error, &statement->name.parts, name);
+}
+
 static Status parse_show_properties(Parser *parser, Statement *statement)
 {
     TRY(parse_table_only(parser, statement));
@@ -182,6 +196,8 @@ static const StatementRule rules[] = {
     {"ROLLBACK", STATEMENT_ROLLBACK, parse_transaction_word},
     {"CHECKPOINT", STATEMENT_CHECKPOINT, parse_table_only},
     {"EXPLAIN", STATEMENT_EXPLAIN, parse_explain},
+    {"DESCRIBE FUNCTION", STATEMENT_DESCRIBE_FUNCTION, parse_describe_function},
+    {"DESC FUNCTION", STATEMENT_DESCRIBE_FUNCTION, parse_describe_function},
     {"DESCRIBE", STATEMENT_DESCRIBE_TABLE, parse_describe},
     {"DESC", STATEMENT_DESCRIBE_TABLE, parse_describe},
     {"SHOW DATABASES", STATEMENT_SHOW_DATABASES, parse_show_list},
@@ -189,6 +205,8 @@ static const StatementRule rules[] = {
     {"SHOW TABLES", STATEMENT_SHOW_TABLES, parse_show_list},
     {"SHOW VIEWS", STATEMENT_SHOW_VIEWS, parse_show_list},
     {"SHOW FUNCTIONS", STATEMENT_SHOW_FUNCTIONS, parse_show_list},
+    {"SHOW ALL FUNCTIONS", STATEMENT_SHOW_FUNCTIONS, parse_show_list},
+    {"SHOW SYSTEM FUNCTIONS", STATEMENT_SHOW_FUNCTIONS, parse_show_list},
     {"SHOW COLUMNS", STATEMENT_SHOW_COLUMNS, parse_show_columns},
     {"SHOW CREATE TABLE", STATEMENT_SHOW_CREATE_TABLE, parse_table_only},
     {"SHOW TBLPROPERTIES", STATEMENT_SHOW_PROPERTIES, parse_show_properties},
@@ -211,7 +229,6 @@ static Status parse_command(Parser *parser, Statement *statement)
                                               "COMMENT ON COLUMN",
                                               "EXECUTE IMMEDIATE",
                                               "SHOW PARTITIONS",
-                                              "DESCRIBE FUNCTION",
                                               NULL};
     TRY(parser_refuse(parser, unsupported));
     for (size_t i = 0; i < COUNT_OF(rules); i++) {

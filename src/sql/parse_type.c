@@ -77,12 +77,13 @@ static Status parse_length_limit(Parser *parser, const char *name, Spelling *spe
     return parser_expect(parser, ")");
 }
 
+static const char *const unit_names[] = {"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", NULL};
+
 static Status parse_interval_unit(Parser *parser, IntervalUnit *out)
 {
-    static const char *const units[] = {"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"};
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
+    for (size_t i = 0; unit_names[i]; i++) {
         *out = (IntervalUnit)i;
-        if (parser_accept(parser, units[i])) return STATUS_OK;
+        if (parser_accept(parser, unit_names[i])) return STATUS_OK;
     }
     return parser_fail_expected(parser, "YEAR, MONTH, DAY, HOUR, MINUTE or SECOND");
 }
@@ -274,7 +275,8 @@ static const Type *parse_spelled_type(Parser *parser, Spelling *spelling)
         TRY_OR_NULL(parse_decimal_digits(parser, &precision, &scale));
         type = type_decimal((int)precision, (int)scale, parser->arena, parser->error);
     } else if (parser_accept(parser, "INTERVAL")) {
-        type = parse_interval_units(parser);
+        const bool has_unit = parser_at_any(parser, unit_names);
+        type = has_unit ? parse_interval_units(parser) : type_of(TYPE_INTERVAL_CALENDAR);
     } else if (!(type = accept_simple_type(parser))) {
         return parse_nested_type(parser, spelling);
     }

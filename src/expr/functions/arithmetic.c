@@ -203,7 +203,7 @@ static Status unify_numbers(Resolution *call)
 
 static bool involves_time(const Type *type)
 {
-    return type_is_datetime(type) || type_is_interval(type);
+    return type_is_datetime(type) || type_is_any_interval(type);
 }
 
 static const Expr *resolve_arithmetic(Resolution *call)
@@ -333,6 +333,8 @@ const ScalarFunction arithmetic_functions[] = {
     {{"negative", "x interval", "same", "The opposite."}, change_sign, .variant = NEGATE},
     {{"positive", "x numeric", "same", "The value itself."}, .resolve = resolve_as_argument},
     {{"positive", "x interval", "same", "The value itself."}, .resolve = resolve_as_argument},
+    {{"positive", "x calendar_interval", "same", "The value itself."},
+     .resolve = resolve_as_argument},
     {{"abs", "x numeric", "same", "The magnitude."}, change_sign, .variant = ABSOLUTE},
     {{"abs", "x interval", "same", "The magnitude."}, change_sign, .variant = ABSOLUTE},
 

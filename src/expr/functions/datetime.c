@@ -98,8 +98,16 @@ static inline Status return_part(Call *call, uint32_t row, Part part)
 {
     const uint32_t last = call->argument_count - 1;
     const Type *type = call_type(call, last);
-    int64_t value = call_integer(call, last, row);
-    if (type->id == TYPE_INTERVAL_YEAR_MONTH) {
+    int64_t value;
+    if (type->id == TYPE_INTERVAL_CALENDAR) {
+        const CalendarInterval interval = call_calendar(call, last, row);
+        if (part == PART_DAY)
+            return return_integer(call, row, interval.days + interval.micros / MICROS_PER_DAY);
+        value = part < PART_DAY ? interval.months : interval.micros;
+    } else {
+        value = call_integer(call, last, row);
+    }
+    if (type_is_any_interval(type) && part < PART_DAY) {
         return return_integer(call, row, part == PART_YEAR ? value / 12 : value % 12);
     }
     if (type->id == TYPE_DATE) {
@@ -128,7 +136,8 @@ static bool interval_has_part(const Type *type, Part part)
 {
     static const Part parts[] = {PART_YEAR, PART_MONTH,  PART_DAY,
                                  PART_HOUR, PART_MINUTE, PART_SECOND};
-    for (IntervalUnit unit = type->first_unit; unit <= type->last_unit; unit++) {
+    const IntervalUnit last = type_is_interval(type) ? type->last_unit : UNIT_SECOND;
+    for (IntervalUnit unit = type->first_unit; unit <= last; unit++) {
         if (parts[unit] == part) return true;
     }
     return false;
@@ -145,11 +154,11 @@ static const Expr *resolve_extract(Resolution *call)
     if (!name) return NULL;
     const Part part = find_part(extracted_parts, name);
     const Type *source = call->arguments[1]->type, *type = type_of(TYPE_INT);
-    if (part == PART_NONE || (type_is_interval(source) && !interval_has_part(source, part))) {
+    if (part == PART_NONE || (type_is_any_interval(source) && !interval_has_part(source, part))) {
         return REFUSE(context, ERROR_INVALID_EXTRACT_FIELD, "a value of type %s has no field '%s'",
                       type_name(source).text, name);
     }
-    if (type_is_interval(source)) {
+    if (type_is_any_interval(source)) {
         if (part != PART_YEAR && part != PART_DAY) type = type_of(TYPE_TINYINT);
     } else if (part < PART_HOUR || part > PART_SECOND) {
         call->arguments[1] = expr_coerce(context, call->arguments[1], type_of(TYPE_DATE));
@@ -356,6 +365,8 @@ const ScalarFunction datetime_functions[] = {
       "A field such as YEAR, DOW or SECOND."}, .resolve = resolve_extract},
     {{"extract date_part datepart", "field string, source interval", "number",
       "A field such as MONTH or HOUR."}, .resolve = resolve_extract},
+    {{"extract date_part datepart", "field string, source calendar_interval", "number",
+      "A field from YEAR to SECOND."}, .resolve = resolve_extract},
     {{"dayname", "day date", "string", "Mon to Sun."}, name_of_part, SAFE, .variant = PART_WEEKDAY},
     {{"monthname", "day date", "string", "Jan to Dec."}, name_of_part, SAFE, .variant = PART_MONTH},
 

@@ -2,6 +2,7 @@
 #include "base/decimal.h"
 #include "expr/coercion.h"
 #include "expr/function.h"
+#include "expr/functions/java_numbers.h"
 
 #include <float.h>
 #include <math.h>
@@ -196,13 +197,11 @@ static const Expr *resolve_round(Resolution *call)
     return resolved(call, type);
 }
 
-/* As Java's cast does, it takes NaN to 0 and stops at the ends of BIGINT. */
 ROW_KERNEL(round_to_bigint)
 {
     const double given = call_double(call, 0, row);
     const double value = call->variant == ROUND_FLOOR ? floor(given) : ceil(given);
-    if (fabs(value) < 0x1p63) return return_integer(call, row, (int64_t)value);
-    return return_integer(call, row, isnan(value) ? 0 : value < 0 ? INT64_MIN : INT64_MAX);
+    return return_integer(call, row, java_long(value));
 }
 
 static Status round_directed(Call *call)

@@ -59,8 +59,25 @@ ROW_KERNEL(add_months)
     return return_shifted(call, row, 0, shift);
 }
 
+static Status add_calendar(Call *call, uint32_t row)
+{
+    const CalendarInterval interval = call_calendar(call, 1, row);
+    if (interval.micros && call_type(call, 0)->id == TYPE_DATE) {
+        error_set(call->error, ERROR_INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION,
+                  "a date cannot move by %s, which is not whole days",
+                  call_show(call, 1, row).text);
+        error_hint(call->error, "CAST the date to TIMESTAMP first");
+        return STATUS_FAILED;
+    }
+    const Int128 sign = call->variant;
+    return return_shifted(
+        call, row, 0,
+        (Shift){sign * interval.months, sign * interval.days, sign * interval.micros});
+}
+
 ROW_KERNEL(add_interval)
 {
+    if (call_type(call, 1)->id == TYPE_INTERVAL_CALENDAR) return add_calendar(call, row);
     if (call_type(call, 1)->id == TYPE_INTERVAL_YEAR_MONTH) return add_months_of_row(call, row);
     const int64_t micros = call_integer(call, 1, row);
     const Shift shift = {.days = (Int128)call->variant * (micros / MICROS_PER_DAY),
@@ -135,7 +152,7 @@ static const Expr *resolve_with_interval(Resolution *call, Operator operation)
         return resolved(call,
                         expr_unify(call->context, "intervals", call->arguments, 2, UNIFY_VALUES));
     }
-    const bool from_string = start->id == TYPE_STRING && interval->id == TYPE_INTERVAL_DAY_TIME;
+    const bool from_string = start->id == TYPE_STRING && interval->id != TYPE_INTERVAL_YEAR_MONTH;
     if (!type_is_datetime(start) && !from_string) return refuse_types(call);
     TypeId id = start->id;
     if (from_string || (id == TYPE_DATE && interval->last_unit > UNIT_DAY)) id = TYPE_TIMESTAMP;
@@ -173,17 +190,21 @@ const Expr *resolve_time_arithmetic(Resolution *call, Operator operation)
 {
     const Expr **sides = call->arguments;
     const bool turned = operation == OPERATOR_MULTIPLY
-                            ? !type_is_interval(sides[0]->type)
+                            ? !type_is_any_interval(sides[0]->type)
                             : operation == OPERATOR_ADD && !type_is_datetime(sides[0]->type) &&
-                                  !type_is_interval(sides[1]->type);
+                                  !type_is_any_interval(sides[1]->type);
     if (turned) {
         const Expr *first = sides[0];
         sides[0] = sides[1];
         sides[1] = first;
     }
     const Type *left = sides[0]->type, *right = sides[1]->type;
+    if (left->id == TYPE_INTERVAL_CALENDAR ||
+        (left->id == TYPE_VOID && right->id == TYPE_INTERVAL_CALENDAR)) {
+        return resolve_calendar_arithmetic(call, operation);
+    }
     if (operation >= OPERATOR_MULTIPLY) return resolve_scaling(call, operation);
-    if (type_is_interval(right) || (type_is_interval(left) && right->id == TYPE_VOID)) {
+    if (type_is_any_interval(right) || (type_is_interval(left) && right->id == TYPE_VOID)) {
         return resolve_with_interval(call, operation);
     }
     if (operation == OPERATOR_ADD && right->id == TYPE_VOID) {
@@ -297,31 +318,8 @@ ROW_KERNEL(months_between)
     const int64_t seconds = (end.micros + end.clock_change) / MICROS_PER_SECOND -
                             (start.micros + start.clock_change) / MICROS_PER_SECOND;
     months += (double)seconds / (31 * SECONDS_PER_DAY);
-    if (call_integer_or(call, 2, row, true)) months = floor(months * 1e8 + 0.5) / 1e8;
+    if (call_integer(call, 2, row)) months = floor(months * 1e8 + 0.5) / 1e8;
     return return_double(call, row, months);
-}
-
-ROW_KERNEL(make_year_month)
-{
-    return return_time(call, row,
-                       call_integer_or(call, 0, row, 0) * 12 + call_integer_or(call, 1, row, 0));
-}
-
-ROW_KERNEL(make_day_time)
-{
-    const Int128 hours = call_integer_or(call, 0, row, 0) * 24 + call_integer_or(call, 1, row, 0);
-    const Int128 minutes = hours * 60 + call_integer_or(call, 2, row, 0);
-    return return_time(call, row, minutes * MICROS_PER_MINUTE + call_integer_or(call, 3, row, 0));
-}
-
-static const Expr *resolve_make_interval(Resolution *call)
-{
-    ExprContext *context = call->context;
-    if (call->count == 4) {
-        const Type *micros = type_decimal(18, 6, context->arena, context->error);
-        call->arguments[3] = expr_coerce(context, call->arguments[3], micros);
-    }
-    return resolved(call, type_of((TypeId)call->function->variant));
 }
 
 /* clang-format off */
@@ -334,16 +332,12 @@ const ScalarFunction timespan_functions[] = {
      add_months, .variant = 1},
     {{"datediff date_diff", "end date, start date", "int", "The days from start to end."},
      days_between},
-    {{"months_between", "end timestamp, start timestamp, round boolean?", "double",
+    {{"months_between", "end timestamp, start timestamp, round boolean = true", "double",
       "The months from start to end, in fractions of 31 days."}, months_between, SAFE},
     {{"timestampadd date_add dateadd", "unit string, count bigint, start datetime",
       "timestamp of that kind", "So many units later."}, add_units, 0, resolve_add_units},
     {{"timestampdiff datediff date_diff timediff", "unit string, start timestamp, end timestamp",
       "bigint", "The whole units from start to end."}, units_between},
-    {{"make_ym_interval", "years int?, months int?", "interval", "A year-month interval."},
-     make_year_month, 0, resolve_make_interval, TYPE_INTERVAL_YEAR_MONTH},
-    {{"make_dt_interval", "days int?, hours int?, minutes int?, seconds numeric?", "interval",
-      "A day-time interval."}, make_day_time, 0, resolve_make_interval, TYPE_INTERVAL_DAY_TIME},
     {{0}},
 };
 /* clang-format on */

@@ -4,10 +4,19 @@
 
 #include "base/calendar.h"
 #include "base/time_zone.h"
+#include "column/calendar_interval.h"
 #include "expr/function.h"
 
 /* For an operator with such an operand. Intervals add as integers, with the call's own kernel. */
 MUST_CHECK const Expr *resolve_time_arithmetic(Resolution *call, Operator operation);
+
+/* The same where the result is a calendar interval, which stands on the left if only one does. */
+MUST_CHECK const Expr *resolve_calendar_arithmetic(Resolution *call, Operator operation);
+
+static inline CalendarInterval call_calendar(const Call *call, uint32_t argument, uint32_t row)
+{
+    return *CALL_VALUE(CalendarInterval, call, argument, row);
+}
 
 /* The zone in which an argument is read: none but for a TIMESTAMP. */
 static inline const TimeZone *call_zone(const Call *call, uint32_t argument)

@@ -300,6 +300,8 @@ static SchemaElement element_of(const Type *type)
                                       .annotation = {ANNOTATION_STRING}},
         [TYPE_INTERVAL_DAY_TIME] = {.physical = PHYSICAL_BYTE_ARRAY,
                                     .annotation = {ANNOTATION_STRING}},
+        [TYPE_INTERVAL_CALENDAR] = {.physical = PHYSICAL_BYTE_ARRAY,
+                                    .annotation = {ANNOTATION_STRING}},
         [TYPE_STRING] = {.physical = PHYSICAL_BYTE_ARRAY, .annotation = {ANNOTATION_STRING}},
         [TYPE_BINARY] = {.physical = PHYSICAL_BYTE_ARRAY},
         [TYPE_ARRAY] = {.is_group = true, .child_count = 1, .annotation = {ANNOTATION_LIST}},

@@ -88,7 +88,7 @@ static const void *collect_values(const EncoderContext *context, const Vector *v
         if (!values) return NULL;
         gather_values(values, vector->values, type_width(type), rows, count);
     }
-    if (type_is_interval(type)) {
+    if (type_is_any_interval(type)) {
         return spell_intervals(&(Vector){type, .count = count, .values = values}, scratch, error);
     }
     if (type->storage == working_storage(type)) return values;

@@ -321,7 +321,7 @@ static Status find_bounds(const Zones *zones, ColumnPath path, Arena *arena, Bou
     const Extremes *extremes = &writer->extremes[node->number];
     NEED(out->null_count =
              vector_of_value(type_of(TYPE_BIGINT), &extremes->null_count, arena, error));
-    if (type_is_nested(type) || type_is_interval(type)) return STATUS_OK;
+    if (type_is_nested(type) || type_is_any_interval(type)) return STATUS_OK;
     NEED(out->minimum = extremes_bound(extremes, type, false, arena, error));
     NEED(out->maximum = extremes_bound(extremes, type, true, arena, error));
     return STATUS_OK;

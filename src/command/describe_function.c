@@ -1,0 +1,42 @@
+/* describe_function.c: DESCRIBE FUNCTION, from the usages that also check the calls. */
+#include "command/result.h"
+#include "expr/function.h"
+
+static void add_line(Result *result, const char *label, Text value, Buffer *line)
+{
+    line->length = 0;
+    buffer_printf(line, "%s: %.*s", label, TEXT_ARGUMENT(value));
+    result_text(result, buffer_text(line));
+}
+
+Status command_describe_function(Command *command, const Statement *statement)
+{
+    const char *wanted = name_last(&statement->name);
+    Buffer *line = buffer_create(command->arena, command->error);
+    NEED(line);
+    Result result = result_begin(command, "function_desc STRING");
+    bool found = false;
+    const Usage *usage;
+    for (size_t i = 0; statement->name.parts.count == 1 && (usage = usage_at(i)); i++) {
+        const Text name = usage_find_name(usage, wanted);
+        if (name.length == 0) continue;
+        if (!found) add_line(&result, "Function", name, line);
+        found = true;
+        line->length = 0;
+        buffer_printf(line, "Usage: %.*s(%s) - %s", TEXT_ARGUMENT(name), usage->parameters,
+                      usage->description);
+        result_text(&result, buffer_text(line));
+        if (!statement->extended) continue;
+        add_line(&result, "Returns", text_of(usage->result), line);
+        add_line(&result, "Names", text_of(usage->names), line);
+        add_line(&result, "Family", text_of(usage_family_at(i)), line);
+    }
+    if (!found) {
+        ExprContext context = {.arena = command->arena,
+                               .error = command->error,
+                               .sql_position = statement->name.position};
+        NEED(refuse_unknown_function(&context, wanted));
+    }
+    TRY(buffer_check(line, command->error));
+    return result_finish(&result);
+}

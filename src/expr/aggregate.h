@@ -53,6 +53,10 @@ struct Aggregate {
     Runtime *runtime;
 };
 
+/* Each key of WITHIN GROUP (ORDER BY ...) follows an aggregate's arguments as a call of this scalar
+ * function, on the key, whether it descends, and whether NULLs come first. */
+#define ORDER_KEY_FUNCTION "<order>"
+
 bool aggregate_exists(const char *name);
 
 /* `ignore_nulls` is the clause IGNORE NULLS, which only some functions take. */

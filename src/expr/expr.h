@@ -50,6 +50,7 @@ typedef enum {
 
 typedef struct ScalarFunction ScalarFunction;
 typedef struct WrittenCall WrittenCall;
+typedef struct Lambdas Lambdas;
 typedef struct Expr Expr;
 
 struct Expr {
@@ -74,6 +75,7 @@ struct Expr {
             const ScalarFunction *function;
             unsigned call_flags;
             atomic_uint_fast64_t *draws; /* Of a seeded generator, by all threads together. */
+            const Lambdas *lambdas;      /* See lambda.h. NULL for most. */
         };
     };
 };
@@ -81,12 +83,21 @@ struct Expr {
 typedef LIST(const Expr *) ExprList;
 
 /* What the constructors need. New nodes and errors get `sql_position`. */
-typedef struct {
+typedef struct ExprContext ExprContext;
+
+struct ExprContext {
     Runtime *runtime;
     Arena *arena;
     Error *error;
     int32_t sql_position;
-} ExprContext;
+
+    /* Reads `array<int>` or `id int, name string`, for the functions that take a type in a string.
+     * It is handed down by the binder, and absent elsewhere. */
+    const Type *(*parse_type)(ExprContext *context, Text sql);
+};
+
+/* What Spark calls every variable of a lambda in the name of a result column. */
+#define LAMBDA_VARIABLE_NAME "namedlambdavariable()"
 
 MUST_CHECK const Expr *expr_column(ExprContext *context, uint32_t column, const char *name,
                                    const Type *type);

@@ -2,6 +2,7 @@
 
 #include "expr/aggregate_function.h"
 #include "expr/evaluator.h"
+#include "expr/lambda.h"
 
 static const struct {
     const char *title;
@@ -21,6 +22,10 @@ static const struct {
     {"Intervals and date arithmetic", interval_functions},
 
     {"Arrays, maps and structs", nested_functions},
+    {"Arrays, maps and structs", array_functions},
+    {"Arrays, maps and structs", sequence_functions},
+    {"Arrays, maps and structs", map_functions},
+    {"Lambdas", higher_order_functions},
     {"JSON and VARIANT", json_functions},
 
     {"Session and chance", session_functions},
@@ -39,7 +44,7 @@ static const Usage *find_usage(size_t index, const char **title)
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         *title = families[i].title;
         for (const ScalarFunction *function = families[i].rows; function->usage.names; function++) {
-            if (index-- == 0) return &function->usage;
+            if (function->usage.description && index-- == 0) return &function->usage;
         }
     }
     for (size_t i = 0; i < COUNT_OF(other_families); i++) {
@@ -111,22 +116,39 @@ const Expr *expr_written_as(ExprContext *context, const Expr *expr, WrittenCall 
 const Expr *expr_call(ExprContext *context, const char *name, const Expr *const *arguments,
                       uint32_t count)
 {
+    return expr_call_with_lambdas(context, name, arguments, NULL, count);
+}
+
+const Expr *expr_call_with_lambdas(ExprContext *context, const char *name,
+                                   const Expr *const *arguments, const LambdaSource *const *sources,
+                                   uint32_t count)
+{
     for (uint32_t i = 0; i < count; i++) {
         if (!arguments[i]) return NULL;
     }
     const ScalarFunction *function = find_overload(name, arguments, count);
     if (!function) return refuse_unknown_function(context, name);
     const Usage *usage = &function->usage;
+    for (uint32_t i = 0; sources && i < count; i++) {
+        if (!sources[i] || usage_takes_lambda(usage, i)) continue;
+        return REFUSE(context, ERROR_INVALID_LAMBDA_FUNCTION_CALL,
+                      "argument %u of %s cannot be a lambda", i + 1, name);
+    }
     TRY_OR_NULL(usage_complete(context, usage, NULL, &arguments, &count));
     name = arena_text(context->arena, usage_find_name(usage, name), context->error);
     const Expr **cast = name ? usage_apply(context, usage, name, arguments, count) : NULL;
     if (!cast) return NULL;
 
-    Resolution call = {context, name, function, function->flags, cast, count};
+    Resolution call = {context, name, function, function->flags, cast, count, sources};
+    if (sources) {
+        call.written =
+            arena_copy(context->arena, arguments, count * sizeof *arguments, context->error);
+        if (!(arguments = call.written)) return NULL;
+    }
     const Expr *expr =
         function->resolve ? function->resolve(&call) : resolved(&call, usage_result(usage, cast));
     if (!expr) return NULL;
-    if (expr->kind == EXPR_CALL && !expr->written &&
+    if (expr->kind == EXPR_CALL && !expr->written && !sources &&
         text_is(usage_name(&expr->function->usage), name)) {
         return expr;
     }

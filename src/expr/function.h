@@ -8,6 +8,8 @@
 #include "expr/construct.h"
 #include "expr/usage.h"
 
+typedef struct LambdaSource LambdaSource;
+
 /* A call on its way to becoming a node. A resolver may change all but the context. */
 typedef struct {
     ExprContext *context;
@@ -16,6 +18,8 @@ typedef struct {
     unsigned flags;
     const Expr **arguments; /* Cast as the usage says. */
     uint32_t count;
+    const LambdaSource *const *sources; /* For each argument, if any is a lambda (lambda.h). */
+    const Expr **written;               /* The arguments as the result column's name has them. */
 } Resolution;
 
 struct ScalarFunction {
@@ -64,5 +68,9 @@ extern const ScalarFunction arithmetic_functions[], conditional_functions[], con
     datetime_functions[], datetime_text_functions[], json_functions[], math_functions[],
     nested_functions[], pattern_functions[], session_functions[], string_functions[],
     timespan_functions[];
+
+extern const ScalarFunction array_functions[], csv_functions[], higher_order_functions[],
+    json_path_functions[], map_functions[], order_key_functions[], sequence_functions[],
+    variant_functions[];
 
 #endif

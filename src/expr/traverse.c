@@ -1,6 +1,6 @@
 /* traverse.c: walks over expressions, and the questions that they answer. */
 #include "expr/coercion.h"
-#include "expr/function.h"
+#include "expr/lambda.h"
 
 const Expr *expr_rewrite(ExprContext *context, const Expr *expr, ExprRule rule, void *state)
 {
@@ -78,7 +78,8 @@ bool expr_node_equal(const Expr *left, const Expr *right)
     case EXPR_COMPARE:
         return left->comparison == right->comparison;
     case EXPR_CALL:
-        return left->function == right->function && left->call_flags == right->call_flags;
+        return left->function == right->function && left->call_flags == right->call_flags &&
+               lambdas_equal(left->lambdas, right->lambdas);
     default:
         return true;
     }

@@ -99,7 +99,7 @@ static const Type *accepted_type(Text wanted, const Type *given)
     const Type *plain = plain_type(wanted);
     if (plain) return cast_if_implicit(given, plain->id);
     const bool is_void = given->id == TYPE_VOID;
-    if (text_is(wanted, "any")) return given;
+    if (text_is(wanted, "any") || text_is(wanted, "lambda")) return given;
     if (text_is(wanted, "ordered")) return type_is_ordered(given) ? given : NULL;
     if (text_is(wanted, "numeric")) {
         return type_is_numeric(given) ? given : cast_if_implicit(given, TYPE_DOUBLE);
@@ -152,6 +152,14 @@ static bool takes_count(const Usage *usage, uint32_t count)
         if (parameter.repeats || (!*rest && i + 1 == count)) return true;
     }
     return count == 0;
+}
+
+bool usage_takes_lambda(const Usage *usage, uint32_t argument)
+{
+    const char *rest = usage->parameters;
+    for (uint32_t i = 0; i < argument && *rest; i++)
+        next_parameter(&rest);
+    return *rest && text_is(next_parameter(&rest).type, "lambda");
 }
 
 Fit usage_fit(const Usage *usage, const Expr *const *arguments, uint32_t count)

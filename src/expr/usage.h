@@ -17,6 +17,7 @@
  *     integral   any integer
  *     bytes      a string or a binary; other values become strings
  *     datetime   a date or either timestamp; a string becomes a timestamp
+ *     lambda     `x -> ...`; see lambda.h
  *     interval, array, map
  *
  * The result is a type without parameters, `same` for that of the first argument, or else words for
@@ -30,7 +31,7 @@ typedef struct {
     const char *names; /* In lower case, with a space between synonyms. */
     const char *parameters;
     const char *result;
-    const char *description;
+    const char *description; /* Without one, the function is silt's own, and is not listed. */
 } Usage;
 
 /* Every function in turn, aggregates last, and then NULL. Overloads have a usage each. */
@@ -52,6 +53,8 @@ static inline bool name_is_operator(Text name)
 {
     return name.data[0] < 'a' || name.data[0] > 'z';
 }
+
+bool usage_takes_lambda(const Usage *usage, uint32_t argument);
 
 /* From worst to best. */
 typedef enum { FIT_WRONG_COUNT, FIT_WRONG_TYPE, FIT_FIRST_CAST, FIT_OTHERS_CAST, FIT_EXACT } Fit;

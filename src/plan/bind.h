@@ -82,6 +82,7 @@ typedef struct {
 } Bound;
 
 typedef struct Grouping Grouping;
+typedef struct LambdaScope LambdaScope;
 
 /* What an expression can see. */
 struct Scope {
@@ -93,6 +94,7 @@ struct Scope {
     bool keys_hide_aliases;      /* but perhaps not before those that are grouping keys. */
     Grouping *grouping;          /* Gathers aggregates. NULL where none is allowed. */
     bool in_aggregate;
+    const LambdaScope *lambda; /* The innermost one around the expression, or NULL. */
 };
 
 #define BIND_FAIL(binder, position, ...)                                                           \

@@ -168,6 +168,10 @@ static const Expr *bind_node(Binder *binder, const Scope *scope, const Node *nod
         return bind_parameter(binder, node);
     case NODE_ROW:
         return bind_row(binder, scope, node);
+    case NODE_LAMBDA:
+        error_set(binder->planner.error, ERROR_INVALID_LAMBDA_FUNCTION_CALL,
+                  "a lambda can stand only in a call of a function such as transform");
+        return NULL;
     case NODE_SCALAR_QUERY:
     case NODE_EXISTS:
     case NODE_IN_QUERY:
@@ -175,6 +179,9 @@ static const Expr *bind_node(Binder *binder, const Scope *scope, const Node *nod
     default:
         if (node->kind == NODE_CALL && aggregate_exists(node->text)) {
             return bind_aggregate(binder, scope, node);
+        }
+        if (node->kind == NODE_CALL && call_has_lambda(node)) {
+            return bind_call_with_lambdas(binder, scope, node);
         }
         if (names_an_argument(node)) return bind_call_by_names(binder, scope, node);
         return bind_operation(binder, scope, node);

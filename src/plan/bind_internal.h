@@ -53,6 +53,13 @@ MUST_CHECK const char *derived_name(Binder *binder, const Node *node, const Expr
  * elsewhere. This copies one to the context's position (bind_table.c). */
 MUST_CHECK const Expr *bind_relocate(ExprContext *context, const Expr *expr);
 
+/* bind_lambda.c */
+bool call_has_lambda(const Node *call);
+MUST_CHECK const Expr *bind_call_with_lambdas(Binder *binder, const Scope *scope, const Node *call);
+
+/* The variable that the name starts with, or NULL. */
+const Expr *find_lambda_variable(const Scope *scope, const Name *name);
+
 /* bind_subquery.c */
 MUST_CHECK const Expr *bind_subquery(Binder *binder, const Scope *scope, const Node *node);
 Subquery *find_subquery(const Binder *binder, const Expr *expr);

@@ -50,6 +50,8 @@ static bool is_grouping_key(const Grouping *grouping, const Expr *value)
 
 static Match match_in_scope(const Scope *scope, const Name *name)
 {
+    const Expr *variable = find_lambda_variable(scope, name);
+    if (variable) return (Match){variable, 1};
     const Match column = match_name(scope->columns, name);
     if (scope->in_aggregate || (column.value && !scope->prefers_aliases)) return column;
     if (scope->keys_hide_aliases && column.value &&
@@ -127,7 +129,7 @@ const Expr *bind_column(Binder *binder, const Scope *scope, const Name *name)
         return NULL;
     }
     const Expr *value = match.value;
-    if (value->kind == EXPR_COLUMN) {
+    if (value->kind == EXPR_COLUMN && !find_lambda_variable(scope, name)) {
         value = expr_column(context, value->column, name->parts.items[match.parts_used - 1],
                             value->type);
     }

@@ -2,12 +2,14 @@
 #include "column/builder.h"
 #include "expr/evaluator.h"
 #include "plan/bind_internal.h"
+#include "sql/parse.h"
 
 Binder binder_start(Runtime *runtime, const Environment *environment, Arena *arena, Error *error)
 {
-    return (Binder){.planner = {{runtime, arena, error, -1}, runtime, arena, error},
-                    .environment = environment,
-                    .database = runtime->database};
+    return (Binder){
+        .planner = {{runtime, arena, error, -1, sql_parse_type_or_schema}, runtime, arena, error},
+        .environment = environment,
+        .database = runtime->database};
 }
 
 Status bind_plan(Binder *binder, Plan *plan, uint32_t count, Bound *out)

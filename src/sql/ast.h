@@ -38,6 +38,7 @@ typedef enum {
     NODE_IS_NULL,
     NODE_CAST,
     NODE_EXTRACT,      /* `a[b]`, or `a.b` with the name as a literal */
+    NODE_LAMBDA,       /* The parts of `name` are its variables, and the argument its body. */
     NODE_SCALAR_QUERY, /* `(query)` */
     NODE_EXISTS,
     NODE_IN_QUERY, /* The argument IN `query`. */

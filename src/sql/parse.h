@@ -23,6 +23,9 @@ MUST_CHECK const Node *sql_parse_expression(ExprContext *context, Text sql);
 /* `id INT NOT NULL, tags ARRAY<STRING>`, as a STRUCT. */
 MUST_CHECK const Type *sql_parse_schema(ExprContext *context, Text sql);
 
+/* A type, or else such a list of fields. */
+MUST_CHECK const Type *sql_parse_type_or_schema(ExprContext *context, Text sql);
+
 /* The type that CHAR_TYPE_KEY spells. Each field that holds CHAR or VARCHAR has that key in turn.
  */
 MUST_CHECK const Type *sql_parse_char_type(ExprContext *context, Text sql);

@@ -61,12 +61,8 @@ static Status parse_argument(Parser *parser, Node *call)
         NEED(alias = parse_identifier(parser));
         parser->token++;
     }
-    const Node *value = parse_expression(parser);
+    const Node *value = parser_at_lambda(parser) ? parse_lambda(parser) : parse_expression(parser);
     NEED(value);
-    if (parser_at(parser, "->")) {
-        return PARSER_FAIL(parser, parser_position(parser), ERROR_UNSUPPORTED_FEATURE,
-                           "lambda functions are not supported");
-    }
     if (call->kind == NODE_ROW && parser_accept(parser, "AS"))
         NEED(alias = parse_identifier(parser));
     if (alias) {
@@ -174,12 +170,13 @@ const Node *parse_call(Parser *parser)
         accept_null_treatment(parser, call);
     }
     TRY_OR_NULL(parser_expect(parser, ")"));
+    if (parser_accept(parser, "WITHIN GROUP")) TRY_OR_NULL(parse_within_group(parser, call));
     if (parser_accept(parser, "FILTER ( WHERE")) {
         if (!(call->filter = parse_expression(parser))) return NULL;
         TRY_OR_NULL(parser_expect(parser, ")"));
     }
     accept_null_treatment(parser, call);
-    static const char *const unsupported[] = {"OVER", "WITHIN GROUP", NULL};
+    static const char *const unsupported[] = {"OVER", NULL};
     TRY_OR_NULL(parser_refuse(parser, unsupported));
     return call;
 }
@@ -255,6 +252,8 @@ const Node *parse_operand(Parser *parser)
         const int32_t position = parser_position(parser);
         if (parser_accept(parser, "::")) {
             node = parse_cast_type(parser, node, CAST_EXPLICIT, position);
+        } else if (parser_accept(parser, ":")) {
+            node = parse_json_path(parser, node, position);
         } else if (parser_accept(parser, "[")) {
             node =
                 parser_operation(parser, NODE_EXTRACT, position, 2, node, parse_expression(parser));

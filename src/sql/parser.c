@@ -268,6 +268,14 @@ const Type *sql_parse_schema(ExprContext *context, Text sql)
     return type_nested(TYPE_STRUCT, fields.items, fields.count, parser.arena, parser.error);
 }
 
+const Type *sql_parse_type_or_schema(ExprContext *context, Text sql)
+{
+    Parser parser;
+    TRY_OR_NULL(parser_begin(&parser, context, sql));
+    const Type *type = parse_type(&parser);
+    return type && parser_end(&parser) == STATUS_OK ? type : sql_parse_schema(context, sql);
+}
+
 const Type *sql_parse_char_type(ExprContext *context, Text sql)
 {
     Parser parser;

@@ -102,6 +102,17 @@ MUST_CHECK const Node *parser_literal_node(Parser *parser, int32_t position, con
 MUST_CHECK Node *parser_operation(Parser *parser, NodeKind kind, int32_t position, int arity,
                                   const Node *left, const Node *right);
 
+/* Lambdas, paths and WITHIN GROUP (parse_nested.c) */
+
+bool parser_at_lambda(const Parser *parser);
+MUST_CHECK const Node *parse_lambda(Parser *parser);
+
+/* After the colon of `input:a.b[0]`. */
+MUST_CHECK const Node *parse_json_path(Parser *parser, const Node *input, int32_t position);
+
+/* After those words. The keys become arguments; see ORDER_KEY_FUNCTION. */
+MUST_CHECK Status parse_within_group(Parser *parser, Node *call);
+
 /* Operands (parse_primary.c) */
 
 /* An operand with its subscripts, fields and `::` casts. */

@@ -1,33 +1,7 @@
-/* nested.c: arrays, maps and structs. */
+/* nested.c: makes arrays, maps and structs, and looks into them. */
 #include "expr/functions/nested.h"
 
 #include "expr/coercion.h"
-
-#include <stdlib.h>
-
-Status call_each_list(Call *call, ListFiller fill)
-{
-    Builder *list = builder_create(call->result->type, call->count, call->scratch, call->error);
-    NEED(list);
-    for (uint32_t i = 0; i < call->result->type->field_count; i++) {
-        list->children[i]->borrows_strings = true;
-    }
-    for (uint32_t row = 0; row < call->count; row++) {
-        if (!vector_is_null(call->result, row)) TRY(fill(call, row, list->children));
-        TRY(builder_close_row(list, call->error));
-    }
-    return return_vector(call, &list->vector);
-}
-
-static const Type *child_type(const Expr *list, uint32_t child)
-{
-    return list->type->fields[child].type;
-}
-
-static const Expr *resolved_array(const Resolution *call, const Type *element)
-{
-    return resolved(call, type_array(element, call->context->arena, call->context->error));
-}
 
 /* Structs */
 
@@ -55,13 +29,21 @@ const Expr *expr_struct(ExprContext *context, const Type *type, const Expr *cons
     return resolved(&call, type);
 }
 
+const char *implied_name(const Expr *value)
+{
+    if (value->kind == EXPR_CALL && strcmp(value->function->usage.names, ".") == 0) {
+        const Type *element = child_type(value->arguments[0], 0);
+        return element->fields[vector_integer(value->arguments[1]->literal, 0)].name;
+    }
+    if (value->written) return NULL;
+    if (value->kind == EXPR_FIELD) return value->arguments[0]->type->fields[value->field].name;
+    return value->kind == EXPR_COLUMN ? value->name : NULL;
+}
+
 static const char *implied_field_name(ExprContext *context, const Expr *value, uint32_t position)
 {
-    if (!value->written && value->kind == EXPR_COLUMN && value->name) return value->name;
-    if (!value->written && value->kind == EXPR_FIELD) {
-        return value->arguments[0]->type->fields[value->field].name;
-    }
-    return arena_printf(context->arena, context->error, "col%u", position + 1);
+    const char *name = implied_name(value);
+    return name ? name : arena_printf(context->arena, context->error, "col%u", position + 1);
 }
 
 static const char *given_field_name(const Resolution *call, uint32_t argument)
@@ -124,23 +106,20 @@ static const Expr *resolve_array(Resolution *call)
 }
 
 /* The keys come first among the arguments, and then the values. */
-LIST_KERNEL(make_map)
+LIST_KERNEL(pair_up)
 {
     const uint32_t count = call->argument_count / 2;
     for (uint32_t i = 0; i < count; i++) {
-        if (call_is_null(call, i, row)) {
-            return FAIL(call->error, ERROR_NULL_MAP_KEY, "the key of a map cannot be NULL");
-        }
-        for (uint32_t j = 0; j < i; j++) {
-            if (vector_compare_rows(call->arguments[i], row, call->arguments[j], row) != 0)
-                continue;
-            return FAIL(call->error, ERROR_DUPLICATED_MAP_KEY, "a map has the key %s twice",
-                        call_show(call, i, row).text);
-        }
         TRY(builder_append_range(children[0], call->arguments[i], row, 1, call->error));
         TRY(builder_append_range(children[1], call->arguments[count + i], row, 1, call->error));
     }
     return STATUS_OK;
+}
+
+static Status make_map(Call *call)
+{
+    TRY(pair_up(call));
+    return check_map_keys(call);
 }
 
 static const Expr *resolve_map(Resolution *call)
@@ -161,17 +140,9 @@ static const Expr *resolve_map(Resolution *call)
     return resolved_as(call, &from_halves, type_map(key, value, context->arena, context->error));
 }
 
-static Status append_span(Call *call, Builder *target, uint32_t argument, Span span)
+static Status concat_arrays(Call *call)
 {
-    return builder_append_range(target, call_child(call, argument, 0), span.offset, span.length,
-                                call->error);
-}
-
-LIST_KERNEL(concat_arrays)
-{
-    for (uint32_t i = 0; i < call->argument_count; i++) {
-        TRY(append_span(call, children[0], i, call_span(call, i, row)));
-    }
+    NEED(call->result->children[0] = join_lists(call, call->argument_count, 0));
     return STATUS_OK;
 }
 
@@ -181,49 +152,6 @@ const Expr *resolve_array_concat(Resolution *call)
     return resolved_as(call, &of_arrays,
                        expr_unify(call->context, "the arguments of concat", call->arguments,
                                   call->count, UNIFY_VALUES));
-}
-
-LIST_KERNEL(reverse_array)
-{
-    const Span span = call_span(call, 0, row);
-    for (uint32_t i = span.length; i-- > 0;) {
-        TRY(append_span(call, children[0], 0, (Span){span.offset + i, 1}));
-    }
-    return STATUS_OK;
-}
-
-typedef struct {
-    const Vector *elements;
-    int direction;
-} ElementOrder;
-
-static int compare_elements(const void *left, const void *right, void *context)
-{
-    const ElementOrder *order = context;
-    return order->direction * vector_compare_rows(order->elements, *(const uint32_t *)left,
-                                                  order->elements, *(const uint32_t *)right);
-}
-
-static Status sort_array(Call *call)
-{
-    uint32_t count;
-    uint32_t *rows = call_live_elements(call, 0, &count);
-    NEED(rows);
-    ElementOrder order = {call_child(call, 0, 0)};
-    for (uint32_t row = 0; row < call->count; row++) {
-        const Span span = ((const Span *)call->result->values)[row];
-        order.direction = call_integer_or(call, 1, row, true) ? 1 : -1;
-        qsort_r(rows + span.offset, span.length, sizeof *rows, compare_elements, &order);
-    }
-    NEED(call->result->children[0] =
-             vector_gather(order.elements, rows, count, call->scratch, call->error));
-    return STATUS_OK;
-}
-
-static const Expr *resolve_sort_array(Resolution *call)
-{
-    const Type *type = call->arguments[0]->type;
-    return type_is_ordered(type) ? resolved(call, type) : refuse_types(call);
 }
 
 /* Looking into them */
@@ -254,33 +182,42 @@ static const Expr *resolve_map_side(Resolution *call)
     return resolved_array(call, child_type(call->arguments[0], (uint32_t)call->function->variant));
 }
 
+static Status map_entries(Call *call)
+{
+    Vector *entries = vector_create(call->result->type->fields[0].type,
+                                    call_child(call, 0, 0)->count, call->scratch, call->error);
+    NEED(entries);
+    for (uint32_t i = 0; i < 2; i++)
+        entries->children[i] = call_child(call, 0, i);
+    return return_elements(call, entries);
+}
+
+static const Expr *resolve_map_entries(Resolution *call)
+{
+    ExprContext *context = call->context;
+    Field *fields = ARENA_NEW(context->arena, Field, 2, context->error);
+    if (!fields) return NULL;
+    fields[0] = (Field){"key", child_type(call->arguments[0], 0)};
+    fields[1] = (Field){"value", child_type(call->arguments[0], 1)};
+    return resolved_array(call,
+                          type_nested(TYPE_STRUCT, fields, 2, context->arena, context->error));
+}
+
 static Status field_of_elements(Call *call)
 {
     return return_elements(call, call_child(call, 0, 0)->children[call_integer(call, 1, 0)]);
 }
 
-/* Sets `*found` to the row of the list's last child that the call asks for, or leaves it. */
-typedef Status (*Locator)(Call *call, uint32_t row, uint32_t *found);
-
-static Status return_located(Call *call, Locator locate)
+Status return_located(Call *call, Locator locate)
 {
     const Vector *values = call_child(call, 0, call_type(call, 0)->field_count - 1);
-    uint32_t *rows = ARENA_NEW(call->scratch, uint32_t, call->count, call->error);
+    uint32_t *rows = ARENA_ARRAY(call->scratch, uint32_t, call->count, call->error);
     NEED(rows);
     for (uint32_t row = 0; row < call->count; row++) {
-        if (vector_is_null(call->result, row)) continue;
-        uint32_t found = UINT32_MAX;
-        TRY(locate(call, row, &found));
-        if (found == UINT32_MAX) {
-            TRY(return_null(call, row));
-        } else {
-            rows[row] = found;
-        }
+        rows[row] = NO_ELEMENT;
+        if (!vector_is_null(call->result, row)) TRY(locate(call, row, &rows[row]));
     }
-    return return_vector(
-        call, values->count
-                  ? vector_gather(values, rows, call->count, call->scratch, call->error)
-                  : vector_of_nulls(values->type, call->count, call->scratch, call->error));
+    return return_vector(call, gather_or_null(call, values, rows, call->count));
 }
 
 Status refuse_index_of_zero(Call *call)
@@ -362,21 +299,40 @@ static const Expr *resolve_element(Resolution *call)
 
 ROW_KERNEL(contains)
 {
-    uint32_t found = UINT32_MAX;
+    uint32_t found = NO_ELEMENT;
     TRY(locate_key(call, row, &found));
     const Span span = call_span(call, 0, row);
     const uint8_t *nulls = call_child(call, 0, 0)->nulls;
-    if (found == UINT32_MAX && nulls && memchr(nulls + span.offset, 1, span.length)) {
+    if (found == NO_ELEMENT && nulls && memchr(nulls + span.offset, 1, span.length)) {
         return return_null(call, row);
     }
-    return return_integer(call, row, found != UINT32_MAX);
+    return return_integer(call, row, found != NO_ELEMENT);
+}
+
+ROW_KERNEL(position)
+{
+    uint32_t found = NO_ELEMENT;
+    TRY(locate_key(call, row, &found));
+    return return_integer(call, row,
+                          found == NO_ELEMENT ? 0 : found - call_span(call, 0, row).offset + 1);
+}
+
+LIST_KERNEL(remove_equal)
+{
+    const Span span = call_span(call, 0, row);
+    const Vector *elements = call_child(call, 0, 0);
+    for (uint32_t at = span.offset; at < span.offset + span.length; at++) {
+        if (vector_compare_rows(elements, at, call->arguments[1], row) == 0) continue;
+        TRY(builder_append_range(children[0], elements, at, 1, call->error));
+    }
+    return STATUS_OK;
 }
 
 static const Expr *resolve_contains(Resolution *call)
 {
     if (call->arguments[1]->type->id == TYPE_VOID) return refuse_types(call);
     TRY_OR_NULL(unify_with_keys(call));
-    return resolved(call, type_of(TYPE_BOOLEAN));
+    return resolved(call, usage_result(&call->function->usage, call->arguments));
 }
 
 static Status find_field(ExprContext *context, const Type *type, const Expr *key, uint32_t *out)
@@ -458,9 +414,12 @@ const ScalarFunction nested_functions[] = {
      contains, SAFE, resolve_contains},
     {{"map_keys", "entries map", "array", "The keys."}, map_side, SAFE, resolve_map_side, 0},
     {{"map_values", "entries map", "array", "The values."}, map_side, SAFE, resolve_map_side, 1},
-    {{"reverse", "list array", "same", "The elements backward."}, reverse_array, SAFE},
-    {{"sort_array", "list array, ascending boolean?", "same", "Sorted, with NULL as the least."},
-     sort_array, SAFE, resolve_sort_array},
+    {{"map_entries", "entries map", "array", "The entries, as structs of `key` and `value`."},
+     map_entries, SAFE, resolve_map_entries},
+    {{"array_position", "list array, element any", "bigint", "Its first place from 1, or 0."},
+     position, SAFE, resolve_contains},
+    {{"array_remove", "list array, element any", "same", "Without the elements that equal it."},
+     remove_equal, SAFE, resolve_contains},
     {{0}},
 };
 /* clang-format on */

@@ -29,7 +29,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-    snappy libzstd liblz4 libdeflate zlib libbrotlidec libxxhash libpcre2-8 libutf8proc)
+    snappy libzstd liblz4 libdeflate zlib libbrotlidec libxxhash libpcre2-8 libutf8proc libmd)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)

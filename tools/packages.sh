@@ -26,6 +26,7 @@ find_missing() {
     library libxxhash libxxhash-dev
     library libpcre2-8 libpcre2-dev
     library libutf8proc libutf8proc-dev
+    library libmd libmd-dev
     library libedit libedit-dev
     [ "$1" != build ] || return 0
 

@@ -171,6 +171,16 @@ const Type *expr_decimal_type(ExprContext *context, const Expr *operand)
     return type_decimal(precision, 0, context->arena, context->error);
 }
 
+const Expr *expr_as_decimal(ExprContext *context, const Expr *number)
+{
+    const Type *type = number->type;
+    if (type->id == TYPE_DECIMAL) return number;
+    const int scale = type->id == TYPE_DOUBLE ? 15 : type->id == TYPE_FLOAT ? 7 : 0;
+    const int precision = scale ? 2 * scale : type_whole_digits(type);
+    return expr_coerce(context, number,
+                       type_decimal(precision, scale, context->arena, context->error));
+}
+
 const Type *expr_unify(ExprContext *context, const char *what, const Expr **exprs, uint32_t count,
                        Unification unification)
 {

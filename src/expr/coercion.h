@@ -38,6 +38,9 @@ MUST_CHECK static inline const Expr *expr_coerce(ExprContext *context, const Exp
 /* The DECIMAL as which an exact operand meets another DECIMAL: a literal has just its digits. */
 MUST_CHECK const Type *expr_decimal_type(ExprContext *context, const Expr *operand);
 
+/* A number as the DECIMAL that a function wants. */
+MUST_CHECK const Expr *expr_as_decimal(ExprContext *context, const Expr *number);
+
 typedef enum {
     UNIFY_VALUES,   /* They become values of one column, so structs must agree on their names. */
     UNIFY_OPERANDS, /* They are compared, so maps are refused and names do not count. */

@@ -14,7 +14,15 @@ static const struct {
     {"Mathematics", math_functions},
 
     {"Strings", string_functions},
+    {"Strings", word_functions},
     {"Patterns", pattern_functions},
+    {"Numbers as text", number_template_functions},
+    {"Numbers as text", format_number_functions},
+    {"Numbers as text", printf_functions},
+    {"Encodings", encoding_functions},
+    {"URLs", url_functions},
+    {"Hashes", hash_functions},
+    {"Hashes", digest_functions},
 
     {"Dates and timestamps", datetime_functions},
     {"Dates and timestamps", datetime_text_functions},
@@ -28,7 +36,8 @@ static const struct {
     {"Lambdas", higher_order_functions},
     {"JSON and VARIANT", json_functions},
 
-    {"Session and chance", session_functions},
+    {"Session", session_functions},
+    {"Chance", random_functions},
 };
 
 /* The functions that are not scalar. `at` gives NULL past the last. */

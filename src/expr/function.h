@@ -61,8 +61,8 @@ MUST_CHECK const Vector *constant_argument(const Resolution *call, uint32_t argu
 
 /* Each table ends with a row that has no names. */
 extern const ScalarFunction digest_functions[], encoding_functions[], hash_functions[],
-    interval_functions[], number_text_functions[], printf_functions[], url_functions[],
-    word_functions[];
+    interval_functions[], format_number_functions[], number_template_functions[],
+    random_functions[], printf_functions[], url_functions[], word_functions[];
 
 extern const ScalarFunction arithmetic_functions[], conditional_functions[], conversion_functions[],
     datetime_functions[], datetime_text_functions[], json_functions[], math_functions[],

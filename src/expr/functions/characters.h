@@ -5,8 +5,8 @@
 #ifndef SILT_EXPR_FUNCTIONS_CHARACTERS_H
 #define SILT_EXPR_FUNCTIONS_CHARACTERS_H
 
+#include "base/buffer.h"
 #include "base/integers.h"
-#include "base/text.h"
 
 /* Times a byte, it gives that byte eight times. */
 #define EACH_BYTE UINT64_C(0x0101010101010101)
@@ -67,6 +67,48 @@ static inline int64_t count_characters(Text text)
         count += !is_continuation(text.data[at]);
     return count;
 }
+
+static inline bool is_white_space(char byte)
+{
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+/* After 0 to 9, the letters are digits too. */
+enum { DIGIT_LIMIT = 36 };
+
+/* DIGIT_LIMIT for a byte that is none. */
+static inline int digit_value(char byte)
+{
+    if (byte >= '0' && byte <= '9') return byte - '0';
+    return (unsigned)((byte | 0x20) - 'a') < 26 ? (byte | 0x20) - 'a' + 10 : DIGIT_LIMIT;
+}
+
+static inline char digit_character(int value)
+{
+    return (char)(value < 10 ? '0' + value : 'A' + value - 10);
+}
+
+static inline void append_hex_byte(Buffer *out, char byte)
+{
+    buffer_append(out, (char[]){digit_character((uint8_t)byte >> 4), digit_character(byte & 15)},
+                  2);
+}
+
+enum { REPLACEMENT_CHARACTER = 0xfffd };
+
+/* Gives -1 for bytes that are no character. */
+int32_t decode_character(Text character);
+void append_code_point(Buffer *out, int32_t point);
+
+bool is_valid_utf8(Text text);
+
+/* With REPLACEMENT_CHARACTER for each piece that is not. */
+void append_valid_utf8(Buffer *out, Text text);
+
+typedef enum { CASE_LOWER, CASE_UPPER, CASE_TITLE } LetterCase;
+
+/* Appends the character at `at`, whose neighbours may bear on its case. */
+void append_in_case(Buffer *out, Text text, size_t at, LetterCase wanted);
 
 #define NOT_FOUND SIZE_MAX
 

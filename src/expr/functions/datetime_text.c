@@ -14,14 +14,13 @@ static Status prepare_pattern(const Call *call, Text text, Arena *arena, void **
 ROW_KERNEL(format_by_pattern)
 {
     const DatetimePattern *pattern;
-    TRY(call_prepared(call, call_text_or(call, 1, row, DEFAULT_PATTERN), prepare_pattern,
-                      &pattern));
+    TRY(call_prepared(call, call_text(call, 1, row), prepare_pattern, &pattern));
     datetime_pattern_format(pattern, call_integer(call, 0, row), call->runtime->time_zone,
                             call->text);
     return return_written(call, row);
 }
 
-static const Expr *resolve_from_unixtime(Resolution *call)
+static const Expr *resolve_as_timestamp(Resolution *call)
 {
     call->arguments[0] = expr_coerce(call->context, call->arguments[0], type_of(TYPE_TIMESTAMP));
     return resolved(call, type_of(TYPE_STRING));
@@ -48,7 +47,7 @@ static bool move_from_zone(Call *call, Text name, int64_t *micros)
 
 ROW_KERNEL(parse_by_pattern)
 {
-    const Text written = call_text_or(call, 1, row, DEFAULT_PATTERN);
+    const Text written = call_text(call, 1, row);
     const DatetimePattern *pattern;
     TRY(call_prepared(call, written, prepare_pattern, &pattern));
     int64_t micros;
@@ -108,8 +107,10 @@ static const Expr *resolve_unix_timestamp(Resolution *call)
 const ScalarFunction datetime_text_functions[] = {
     {{"date_format", "time timestamp, pattern string", "string", "The time in that pattern."},
      format_by_pattern},
-    {{"from_unixtime", "seconds bigint, pattern string?", "string",
-      "The time so many seconds after 1970, as text."}, format_by_pattern, 0, resolve_from_unixtime},
+    {{"to_char to_varchar", "time datetime, pattern string", "string", "As date_format."},
+     format_by_pattern, 0, resolve_as_timestamp},
+    {{"from_unixtime", "seconds bigint, pattern string = '" DEFAULT_PATTERN "'", "string",
+      "The time so many seconds after 1970, as text."}, format_by_pattern, 0, resolve_as_timestamp},
     {{"to_date", "value any, pattern string?", "date", "Reads a date."},
      parse_by_pattern, 0, resolve_conversion},
     {{"try_to_date", "value any, pattern string?", "date", "Reads a date, or gives NULL."},
@@ -120,8 +121,10 @@ const ScalarFunction datetime_text_functions[] = {
       "Reads a timestamp, or gives NULL."}, parse_by_pattern, LENIENT, resolve_conversion},
     {{"to_timestamp_ntz", "value any, pattern string?", "timestamp_ntz", "Reads a wall-clock time."},
      parse_by_pattern, 0, resolve_conversion},
-    {{"unix_timestamp to_unix_timestamp", "value any?, pattern string?", "bigint",
-      "The seconds from 1970 to a time, or to now."}, parse_by_pattern, 0, resolve_unix_timestamp},
+    {{"unix_timestamp to_unix_timestamp", "value any, pattern string = '" DEFAULT_PATTERN "'",
+      "bigint", "The seconds from 1970 to a time."}, parse_by_pattern, 0, resolve_unix_timestamp},
+    {{"unix_timestamp", "", "bigint", "The seconds from 1970 to now."},
+     .resolve = resolve_unix_timestamp},
     {{0}},
 };
 /* clang-format on */

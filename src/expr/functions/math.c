@@ -106,6 +106,33 @@ ROW_KERNEL(factorial)
     return return_integer(call, row, product);
 }
 
+ROW_KERNEL(width_bucket)
+{
+    double numbers[3];
+    for (uint32_t i = 0; i < COUNT_OF(numbers); i++) {
+        numbers[i] = type_is_interval(call_type(call, i)) ? (double)call_integer(call, i, row)
+                                                          : call_double(call, i, row);
+    }
+    const double value = numbers[0], start = numbers[1], end = numbers[2];
+    const int64_t count = call_integer(call, 3, row);
+    if (count <= 0 || count == INT64_MAX || isnan(value) || start == end || !isfinite(start) ||
+        !isfinite(end)) {
+        return return_null(call, row);
+    }
+    if (start < end ? value < start : value > start) return return_integer(call, row, 0);
+    if (start < end ? value >= end : value <= end) return return_integer(call, row, count + 1);
+    return return_integer(call, row,
+                          (Int128)java_long((double)count * (value - start) / (end - start)) + 1);
+}
+
+static const Expr *resolve_interval_bucket(Resolution *call)
+{
+    const TypeId id = call->arguments[0]->type->id;
+    if (call->arguments[1]->type->id != id || call->arguments[2]->type->id != id)
+        return refuse_types(call);
+    return resolved(call, type_of(TYPE_BIGINT));
+}
+
 ROW_KERNEL(bit_count)
 {
     return return_integer(call, row, __builtin_popcountll((uint64_t)call_integer(call, 0, row)));
@@ -218,12 +245,7 @@ static const Expr *resolve_round_directed(Resolution *call)
         if (type->id != TYPE_DECIMAL) return resolved(call, type_of(TYPE_BIGINT));
         return type->scale ? resolve_round(call) : value;
     }
-    if (type->id != TYPE_DECIMAL) {
-        const int scale = type->id == TYPE_DOUBLE ? 15 : type->id == TYPE_FLOAT ? 7 : 0;
-        type = type_decimal(scale ? 2 * scale : type_whole_digits(type), scale, context->arena,
-                            context->error);
-    }
-    call->arguments[0] = expr_coerce(context, value, type);
+    call->arguments[0] = expr_as_decimal(context, value);
     return call->arguments[0] ? resolve_round(call) : NULL;
 }
 
@@ -234,9 +256,9 @@ static const Expr *resolve_round_directed(Resolution *call)
 
 /* clang-format off */
 const ScalarFunction math_functions[] = {
-    {{"round", "x numeric, places int?", "number", "Rounds halves away from zero."},
+    {{"round", "x numeric, places int = 0", "number", "Rounds halves away from zero."},
      round_number, 0, resolve_round, ROUND_HALF_UP},
-    {{"bround", "x numeric, places int?", "number", "Rounds halves to the even neighbour."},
+    {{"bround", "x numeric, places int = 0", "number", "Rounds halves to the even neighbour."},
      round_number, 0, resolve_round, ROUND_HALF_EVEN},
     {{"floor", "x numeric, places int?", "bigint or decimal", "Rounds down."},
      round_directed, 0, resolve_round_directed, ROUND_FLOOR},
@@ -279,6 +301,10 @@ const ScalarFunction math_functions[] = {
     {{"pi", "", "double", "3.14159..."}, .resolve = resolve_constant, .variant = CONSTANT_PI},
     {{"e", "", "double", "2.71828..."}, .resolve = resolve_constant, .variant = CONSTANT_E},
 
+    {{"width_bucket", "x double, start double, end double, count bigint", "bigint",
+      "Which of so many equal ranges holds it, from 1; 0 before the start."}, width_bucket, SAFE},
+    {{"width_bucket", "x interval, start interval, end interval, count bigint", "bigint",
+      "The same for intervals of one kind."}, width_bucket, SAFE, resolve_interval_bucket},
     {{"factorial", "n int", "bigint", "n!, or NULL outside 0 to 20."}, factorial, SAFE},
     {{"bit_count", "x integral", "int", "How many of 64 bits are set."}, bit_count, SAFE},
     {{"bit_get getbit", "x integral, position int", "tinyint", "One bit; 0 is the lowest."}, bit_get},

@@ -115,7 +115,7 @@ ROW_KERNEL(regexp_extract)
     Search search;
     Text group = text_of("");
     TRY(search_from(call, row, 0, &search));
-    if (search.found) TRY(read_group(call, &search, call_integer_or(call, 2, row, 1), &group));
+    if (search.found) TRY(read_group(call, &search, call_integer(call, 2, row), &group));
     return return_view(call, row, group);
 }
 
@@ -131,7 +131,7 @@ LIST_KERNEL(regexp_extract_all)
     TRY(search_from(call, row, 0, &search));
     while (search.found) {
         Text group;
-        TRY(read_group(call, &search, call_integer_or(call, 2, row, 1), &group));
+        TRY(read_group(call, &search, call_integer(call, 2, row), &group));
         TRY(append_view(children[0], group, call->error));
         TRY(regex_next(&search, call->error));
     }
@@ -143,7 +143,7 @@ LIST_KERNEL(split)
     Search search;
     TRY(search_from(call, row, 0, &search));
     const Text text = search.text;
-    const int64_t limit = call_integer_or(call, 2, row, 0);
+    const int64_t limit = call_integer(call, 2, row);
     const bool by_character = call_text(call, 1, row).length == 0;
     size_t done = 0;
     for (int64_t pieces = 1; search.found && pieces != limit;) {
@@ -205,7 +205,7 @@ static Status append_replacement(Call *call, uint32_t row, const Search *search)
 ROW_KERNEL(regexp_replace)
 {
     const Text text = call_text(call, 0, row);
-    const int64_t position = call_integer_or(call, 3, row, 1);
+    const int64_t position = call_integer(call, 3, row);
     if (position < 1) {
         return FAIL(call->error, ERROR_DATATYPE_MISMATCH,
                     "the start of regexp_replace counts from 1");
@@ -241,17 +241,18 @@ const ScalarFunction pattern_functions[] = {
     {{"rlike regexp regexp_like", "text string, regex string", "boolean",
       "Whether some part matches."}, regexp_like},
     {{"regexp_count", "text string, regex string", "int", "The number of matches."}, regexp_count},
-    {{"regexp_instr", "text string, regex string", "int", "Where the first match starts, or 0."},
+    {{"regexp_instr", "text string, regex string, group int = 0", "int",
+      "Where the first match starts, or 0, whatever the group."},
      regexp_instr},
     {{"regexp_substr", "text string, regex string", "string", "The first match, or NULL."},
      regexp_substr},
-    {{"regexp_extract", "text string, regex string, group int?", "string",
-      "A group, by default 1, of the first match."}, regexp_extract},
-    {{"regexp_extract_all", "text string, regex string, group int?", "array<string>",
+    {{"regexp_extract", "text string, regex string, group int = 1", "string",
+      "A group of the first match."}, regexp_extract},
+    {{"regexp_extract_all", "text string, regex string, group int = 1", "array<string>",
       "That group of every match."}, regexp_extract_all, 0, resolve_strings},
-    {{"regexp_replace", "text string, regex string, replacement string, start int?", "string",
+    {{"regexp_replace", "text string, regex string, replacement string, start int = 1", "string",
       "Replaces every match; $1 is its first group."}, regexp_replace},
-    {{"split", "text string, regex string, limit int?", "array<string>",
+    {{"split", "text string, regex string, limit int = -1", "array<string>",
       "The pieces between the matches."}, split, 0, resolve_strings},
     {{0}},
 };

@@ -4,8 +4,6 @@
 #include "expr/functions/characters.h"
 #include "expr/functions/nested.h"
 
-#include <utf8proc.h>
-
 static bool takes_bytes(const Call *call)
 {
     return call_type(call, 0)->id == TYPE_BINARY;
@@ -53,7 +51,7 @@ ROW_KERNEL(substring)
 {
     return return_view(call, row,
                        substring_of(call, call_text(call, 0, row), call_integer(call, 1, row),
-                                    call_integer_or(call, 2, row, INT32_MAX)));
+                                    call_integer(call, 2, row)));
 }
 
 enum { AT_START = 1, AT_END = 2, ANYWHERE = 0 };
@@ -69,69 +67,12 @@ ROW_KERNEL(overlay)
 {
     const Text text = call_text(call, 0, row), inserted = call_text(call, 1, row);
     const int64_t position = call_integer(call, 2, row);
-    int64_t replaced = call_integer_or(call, 3, row, -1);
+    int64_t replaced = call_integer(call, 3, row);
     if (replaced < 0) replaced = length_of(call, inserted);
     buffer_append_text(call->text, part_of(call, text, 0, position - 1));
     buffer_append_text(call->text, inserted);
     buffer_append_text(call->text, substring_of(call, text, position + replaced, INT32_MAX));
     return return_written(call, row);
-}
-
-/* Gives -1 for bytes that are no character. */
-static int32_t decode_character(Text character)
-{
-    int32_t point;
-    const utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)character.data,
-                                                   (utf8proc_ssize_t)character.length, &point);
-    return size == (utf8proc_ssize_t)character.length ? point : -1;
-}
-
-static void append_code_point(Buffer *out, int32_t point)
-{
-    uint8_t bytes[4];
-    buffer_append(out, bytes, (size_t)utf8proc_encode_char(point, bytes));
-}
-
-typedef enum { CASE_LOWER, CASE_UPPER, CASE_TITLE } LetterCase;
-
-static bool is_cased(Text character)
-{
-    const int32_t point = decode_character(character);
-    return point > 0 && utf8proc_toupper(point) != utf8proc_tolower(point);
-}
-
-/* utf8proc maps one character to one. The few that become several are handled around it. */
-static void append_in_case(Buffer *out, Text text, size_t at, LetterCase wanted)
-{
-    enum { DOTTED_CAPITAL_I = 0x130, CAPITAL_SIGMA = 0x3a3, FINAL_SIGMA = 0x3c2 };
-    const Text character = character_at(text, at);
-    const int32_t point = decode_character(character);
-    const size_t end = at + character.length;
-    if (point < 0) {
-        buffer_append_text(out, character);
-    } else if (wanted != CASE_LOWER) {
-        /* A small letter folds to what its capitals spell: the sharp s to ss. */
-        int32_t folded[4] = {point};
-        utf8proc_ssize_t count = 1;
-        if (utf8proc_category(point) == UTF8PROC_CATEGORY_LL) {
-            count =
-                utf8proc_decompose_char(point, folded, COUNT_OF(folded), UTF8PROC_CASEFOLD, NULL);
-        }
-        if (count <= 1) folded[0] = point;
-        for (utf8proc_ssize_t i = 0; i < MAX(count, 1); i++) {
-            append_code_point(out, wanted == CASE_UPPER ? utf8proc_toupper(folded[i])
-                                   : i == 0             ? utf8proc_totitle(folded[i])
-                                                        : folded[i]);
-        }
-    } else if (point == DOTTED_CAPITAL_I) {
-        buffer_print(out, "i\xcc\x87");
-    } else if (point == CAPITAL_SIGMA && at > 0 &&
-               is_cased(character_at(text, previous_character(text, at))) &&
-               !(end < text.length && is_cased(character_at(text, end)))) {
-        append_code_point(out, FINAL_SIGMA);
-    } else {
-        append_code_point(out, utf8proc_tolower(point));
-    }
 }
 
 ROW_KERNEL(change_case)
@@ -345,7 +286,7 @@ ROW_KERNEL(replace)
     size_t done = 0;
     for (size_t at; wanted.length && (at = find_text(text, done, wanted)) != NOT_FOUND;) {
         buffer_append_text(call->text, text_slice(text, done, at));
-        buffer_append_text(call->text, call_text_or(call, 2, row, ""));
+        buffer_append_text(call->text, call_text(call, 2, row));
         done = at + wanted.length;
     }
     if (done == 0) return return_view(call, row, text);
@@ -425,7 +366,6 @@ ROW_KERNEL(substring_index)
 
 ROW_KERNEL(first_code_point)
 {
-    enum { REPLACEMENT_CHARACTER = 0xfffd };
     const Text text = call_text(call, 0, row);
     const int32_t point = text.length ? decode_character(character_at(text, 0)) : 0;
     return return_integer(call, row, point < 0 ? REPLACEMENT_CHARACTER : point);
@@ -452,7 +392,7 @@ const ScalarFunction string_functions[] = {
     {{"initcap", "text string", "string", "With a capital at the start of each word."},
      change_case, SAFE, .variant = CASE_TITLE},
 
-    {{"substring substr", "text bytes, start int, length int?", "same",
+    {{"substring substr", "text bytes, start int, length int = 2147483647", "same",
       "A part; a negative start counts from the end."}, substring, SAFE},
     {{"left", "text bytes, length int", "same", "The first characters."},
      end_of_text, SAFE, .variant = AT_START},
@@ -490,11 +430,11 @@ const ScalarFunction string_functions[] = {
     {{"repeat", "text string, count int", "string", "So many copies."}, repeat},
     {{"space", "count int", "string", "So many spaces."}, repeat},
     {{"reverse", "text string", "string", "The characters backward."}, reverse, SAFE},
-    {{"replace", "text string, search string, replacement string?", "string",
+    {{"replace", "text string, search string, replacement string = ''", "string",
       "Replaces every occurrence."}, replace, SAFE},
     {{"translate", "text string, from string, to string", "string",
       "Replaces characters by those at the same places."}, translate, SAFE},
-    {{"overlay", "text bytes, replacement bytes, start int, length int?", "same",
+    {{"overlay", "text bytes, replacement bytes, start int, length int = -1", "same",
       "Replaces a part."}, overlay, SAFE},
     {{"elt", "index int, value string...", "string", "The value at that place, from 1."},
      element_of_arguments, TAKES_NULLS},
@@ -507,7 +447,7 @@ const ScalarFunction string_functions[] = {
      contains, SAFE, .variant = AT_END},
     {{"instr", "text string, part string", "int", "Where the part first occurs, or 0."},
      locate, SAFE, .variant = 0},
-    {{"locate position", "part string, text string, start int?", "int",
+    {{"locate position charindex", "part string, text string, start int = 1", "int",
       "Where the part first occurs, or 0."}, locate, SAFE, .variant = 1},
     {{"find_in_set", "item string, list string", "int", "Its place in a list with commas, or 0."},
      find_in_set, SAFE},

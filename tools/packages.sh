@@ -9,6 +9,7 @@ missing=
 
 program() { command -v "$1" >/dev/null || missing="$missing $2"; }
 library() { pkg-config --exists "$1" 2>/dev/null || missing="$missing $2"; }
+header() { echo "#include <$1>" | cc -E - >/dev/null 2>&1 || missing="$missing $2"; }
 
 find_missing() {
     missing=
@@ -23,6 +24,8 @@ find_missing() {
     library libdeflate libdeflate-dev
     library zlib zlib1g-dev
     library libbrotlidec libbrotli-dev
+    library liblzma liblzma-dev
+    header bzlib.h libbz2-dev
     library libxxhash libxxhash-dev
     library libpcre2-8 libpcre2-dev
     library libutf8proc libutf8proc-dev

@@ -3,10 +3,10 @@
 #include "support/fixture.h"
 
 #include "base/calendar.h"
+#include "format/binary/snappy.h"
 #include "format/parquet/bounds.h"
 #include "format/parquet/encode_kernels.h"
 #include "format/parquet/encodings.h"
-#include "format/parquet/snappy.h"
 
 #include <math.h>
 #include <snappy-c.h>

@@ -24,7 +24,7 @@ bool chunks_fit(const FieldSource *source, const SchemaNode *target)
 
 /* Checks the headers of the pages in `bytes`, and learns from them what the footer must say. */
 static Status survey_pages(const ParquetFile *file, uint32_t split, const SchemaNode *leaf,
-                           const uint8_t *bytes, PageCodecs *codecs, ColumnChunk *out, Error *error)
+                           const uint8_t *bytes, Codecs *codecs, ColumnChunk *out, Error *error)
 {
     const ColumnChunk *chunk = parquet_file_chunk(file, split, leaf);
     const int64_t start = chunk->pages.offset;
@@ -68,7 +68,7 @@ static Status read_range(const ParquetFile *file, FileRange range, Arena *arena,
 static Status copy_leaf(const ParquetFile *file, uint32_t split, const SchemaNode *leaf,
                         EncoderContext *context, EncodedChunk *out, Error *error)
 {
-    PageCodecs codecs = {context->results};
+    Codecs codecs = {context->results};
     PageStream stream;
     TRY(page_stream_open(file, split, leaf, &codecs, &stream, error));
     const ColumnChunk *chunk = stream.chunk;

@@ -140,7 +140,8 @@ static Status seal_page(ChunkEncoder *encoder, PageHeader header, Text *out, Err
     Buffer *stored = context->stored;
     stored->length = 0;
     TRY(buffer_check(context->page, error));
-    TRY(page_compress(&context->codecs, context->codec, buffer_text(context->page), stored, error));
+    TRY(block_compress(&context->codecs, page_compression(context->codec),
+                       buffer_text(context->page), stored, error));
     const size_t body_size = stored->length;
     if (MAX(body_size, context->page->length) > INT32_MAX - PAGE_BYTES) {
         return FAIL(error, ERROR_LIMIT_EXCEEDED, "a row is too large for a Parquet page");
@@ -148,7 +149,7 @@ static Status seal_page(ChunkEncoder *encoder, PageHeader header, Text *out, Err
     header.uncompressed_size = (int32_t)context->page->length;
     header.compressed_size = (int32_t)body_size;
     header.has_checksum = true;
-    header.checksum = page_checksum(buffer_text(stored));
+    header.checksum = block_checksum(buffer_text(stored));
     page_header_append(&header, stored);
     TRY(buffer_check(stored, error));
 

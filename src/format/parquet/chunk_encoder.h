@@ -5,9 +5,10 @@
 #ifndef SILT_FORMAT_PARQUET_CHUNK_ENCODER_H
 #define SILT_FORMAT_PARQUET_CHUNK_ENCODER_H
 
-#include "format/parquet/codec.h"
+#include "format/binary/compression.h"
 #include "format/parquet/decode_kernels.h"
 #include "format/parquet/extremes.h"
+#include "format/parquet/metadata.h"
 
 /* A chunk that is ready to be appended. Its offsets count from its own start. */
 typedef struct {
@@ -27,7 +28,7 @@ typedef struct {
     Arena *results;
     Arena *work;    /* Lasts as long as the encoders. */
     Arena *scratch; /* May be reset between calls. */
-    PageCodecs codecs;
+    Codecs codecs;
     Buffer *page, *stored;
 } EncoderContext;
 

@@ -5,12 +5,9 @@
 #ifndef SILT_FORMAT_PARQUET_CONVERSION_H
 #define SILT_FORMAT_PARQUET_CONVERSION_H
 
-#include "column/vector.h"
+#include "format/binary/values.h"
 #include "format/parquet/decode_kernels.h"
 #include "format/parquet/schema.h"
-
-/* The calendars differ only before 1900-01-01 UTC: by days, and by local mean times. */
-#define CALENDARS_AGREE_FROM_MICROS INT64_C(-2208988800000000)
 
 typedef struct {
     const DecodeKernels *kernels;
@@ -18,7 +15,7 @@ typedef struct {
     const Type *wanted;
     bool is_copy;     /* The plain values, or views of them, are the wanted ones. */
     bool is_julian;   /* Spark wrote them in the calendar that is Julian before 1582, */
-    Text julian_zone; /* on the clocks of this zone, if that is not UTC. */
+    Text julian_zone; /* on the clocks of this zone. */
 } Conversion;
 
 /* Gives false if the leaf cannot be read as `wanted`. */

@@ -152,42 +152,6 @@ static void pick(const uint8_t *values, size_t width, const uint32_t *positions,
 
 /* Works from the end, so that no value is overwritten before it has moved. A NULL row loads a value
  * too, and masks it away: a branch would be mispredicted. */
-static ALWAYS_INLINE void spread_of_width(uint8_t *values, size_t width, size_t dense_count,
-                                          const uint8_t *nulls, size_t count, uint64_t filler)
-{
-    while (count > dense_count) {
-        count--;
-        const uint64_t keep = (uint64_t)nulls[count] - 1;
-        dense_count += keep;
-        uint64_t words[2] = {0, 0};
-        memcpy(words, values + dense_count * width, width);
-        words[0] = (words[0] & keep) | (filler & ~keep);
-        words[1] &= keep;
-        memcpy(values + count * width, words, width);
-    }
-}
-
-static void spread(void *values, size_t width, uint32_t dense_count, const uint8_t *nulls,
-                   uint32_t count, uint32_t filler)
-{
-    switch (width) {
-    case 1:
-        spread_of_width(values, 1, dense_count, nulls, count, filler);
-        break;
-    case 2:
-        spread_of_width(values, 2, dense_count, nulls, count, filler);
-        break;
-    case 4:
-        spread_of_width(values, 4, dense_count, nulls, count, filler);
-        break;
-    case 8:
-        spread_of_width(values, 8, dense_count, nulls, count, filler);
-        break;
-    default:
-        spread_of_width(values, 16, dense_count, nulls, count, filler);
-    }
-}
-
 /* A stored value, its length and then its bytes, already has the layout of a short view. */
 static ALWAYS_INLINE String view_stored(const uint8_t *stored)
 {
@@ -300,7 +264,6 @@ const DecodeKernels THESE_KERNELS(parquet_decode_kernels) = {
     .count_byte = count_byte,
     .mark_below = mark_below,
     .pick = pick,
-    .spread = spread,
     .view_strings = view_strings,
     .pick_strings = pick_strings,
     .skip_strings = skip_strings,

@@ -7,8 +7,9 @@
 
 #include "base/kernels.h"
 #include "column/string_view.h"
+#include "format/binary/bytes.h"
 
-enum { PAGE_PADDING = 32 };
+enum { PAGE_PADDING = BLOCK_PADDING };
 
 typedef struct {
     /* Values `first` and on of a bit-packed run, of up to 32 bits each. Gives the greatest. */
@@ -28,11 +29,6 @@ typedef struct {
     /* out[i] = values[positions[i] - first], for unaligned values of any width. */
     void (*pick)(const uint8_t *values, size_t width, const uint32_t *positions, uint32_t first,
                  uint32_t count, void *out);
-
-    /* Moves the `dense_count` values at the start of `values` to the rows that are not NULL. The
-     * others get `filler`, as an integer of that width. */
-    void (*spread)(void *values, size_t width, uint32_t dense_count, const uint8_t *nulls,
-                   uint32_t count, uint32_t filler);
 
     /* These walk plain BYTE_ARRAY values. They give the place after the last, or NULL if a value
      * would pass `end`. */

@@ -156,8 +156,7 @@ static Status choose_field(const ParquetFile *file, const Type *type, const Sche
         conversion_plan(file->kernels, &file->footer, node, type, &out->conversion)) {
         return STATUS_OK;
     }
-    return FAIL(error, ERROR_FAILED_READ_FILE, "it is stored as %s, which cannot be read as %s",
-                type_name(node->type).text, type_name(type).text);
+    return refuse_stored_type(node->type, type, error);
 }
 
 static Status choose_fields(const ParquetFile *file, FieldSource *parent, Arena *arena,

@@ -56,7 +56,7 @@ typedef struct {
 } Pick;
 
 Status leaf_reader_open(const ParquetFile *file, uint32_t split, const SchemaNode *leaf,
-                        const Conversion *conversion, PageCodecs *codecs, LeafReader **out,
+                        const Conversion *conversion, Codecs *codecs, LeafReader **out,
                         Error *error)
 {
     LeafReader *reader = ARENA_ARRAY(codecs->arena, LeafReader, 1, error);
@@ -588,14 +588,13 @@ static Status make_vector(const LeafReader *reader, Harvest *harvest, const Vect
     if (harvest->values) {
         vector.values = harvest->values;
         vector.nulls = has_nulls ? nulls : NULL;
-        reader->kernels->spread(vector.values, wanted_width(reader), dense_count, nulls,
-                                vector.count, 0);
+        values_spread(vector.values, wanted_width(reader), dense_count, nulls, vector.count, 0);
     } else {
         vector.form = VECTOR_DICTIONARY;
         vector.base = &reader->dictionary[has_nulls];
         vector.indices = harvest->indices;
-        reader->kernels->spread(harvest->indices, sizeof(uint32_t), dense_count, nulls,
-                                vector.count, reader->dictionary->count);
+        values_spread(harvest->indices, sizeof(uint32_t), dense_count, nulls, vector.count,
+                      reader->dictionary->count);
     }
     NEED(*out = arena_copy(harvest->scratch, &vector, sizeof vector, error));
     return STATUS_OK;

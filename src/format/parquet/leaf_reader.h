@@ -25,8 +25,8 @@ typedef struct LeafReader LeafReader;
 
 /* With no `conversion` it reads levels alone. It lives, and grows, in the arena of `codecs`. */
 MUST_CHECK Status leaf_reader_open(const ParquetFile *file, uint32_t split, const SchemaNode *leaf,
-                                   const Conversion *conversion, PageCodecs *codecs,
-                                   LeafReader **out, Error *error);
+                                   const Conversion *conversion, Codecs *codecs, LeafReader **out,
+                                   Error *error);
 
 /* The rows lie beyond those of the call before, whose results become void. The vector is flat or a
  * dictionary, with a row for each slot of the leaf. */

@@ -6,6 +6,7 @@
 #ifndef SILT_FORMAT_PARQUET_METADATA_H
 #define SILT_FORMAT_PARQUET_METADATA_H
 
+#include "format/binary/compression.h"
 #include "format/parquet/thrift.h"
 
 #define PARQUET_MAGIC "PAR1"
@@ -49,6 +50,14 @@ typedef enum {
     CODEC_ZSTD,
     CODEC_LZ4_RAW,
 } PageCodec;
+
+static inline Compression page_compression(PageCodec codec)
+{
+    static const Compression compressions[] = {
+        COMPRESSION_NONE,   COMPRESSION_SNAPPY,     COMPRESSION_GZIP, COMPRESSION_LZO,
+        COMPRESSION_BROTLI, COMPRESSION_LZ4_HADOOP, COMPRESSION_ZSTD, COMPRESSION_LZ4};
+    return compressions[codec];
+}
 
 typedef enum { PAGE_DATA, PAGE_INDEX, PAGE_DICTIONARY, PAGE_DATA_V2 } PageType;
 typedef enum { TICK_MILLIS = 1, TICK_MICROS, TICK_NANOS } Tick;

@@ -12,7 +12,7 @@ static int64_t range_end(FileRange range)
 }
 
 Status page_stream_open(const ParquetFile *file, uint32_t split, const SchemaNode *leaf,
-                        PageCodecs *codecs, PageStream *out, Error *error)
+                        Codecs *codecs, PageStream *out, Error *error)
 {
     const ColumnChunk *chunk = parquet_file_chunk(file, split, leaf);
     if (chunk->is_elsewhere) {
@@ -104,7 +104,7 @@ Status page_stream_load(PageStream *stream, const StoredPage *page, PageSpace *s
         fetch(stream, (FileRange){page->body_offset, header->compressed_size}, error);
     NEED(body);
     const Text stored = {(const char *)body, (size_t)header->compressed_size};
-    if (header->has_checksum && page_checksum(stored) != header->checksum) {
+    if (header->has_checksum && block_checksum(stored) != header->checksum) {
         return DAMAGED_PAGE(error, "its checksum does not match");
     }
     const size_t size = (size_t)header->uncompressed_size;
@@ -115,10 +115,17 @@ Status page_stream_load(PageStream *stream, const StoredPage *page, PageSpace *s
     /* Version 2 leaves the levels uncompressed. */
     const size_t levels_size = (size_t)header->repetition_size + (size_t)header->definition_size;
     memcpy(bytes, body, levels_size);
-    return page_decompress(stream->codecs,
-                           header->skips_compression ? CODEC_NONE : stream->chunk->codec,
-                           text_slice(stored, levels_size, stored.length), bytes + levels_size,
-                           size - levels_size, error);
+    const PageCodec codec =
+        header->skips_compression || size == levels_size ? CODEC_NONE : stream->chunk->codec;
+    if (codec == CODEC_LZO) {
+        return FAIL(error, ERROR_UNSUPPORTED_FEATURE, "LZO compression is not supported");
+    }
+    if (codec > CODEC_LZ4_RAW) {
+        return FAIL(error, ERROR_UNSUPPORTED_FEATURE, "compression codec %u is unknown", codec);
+    }
+    return block_expand(stream->codecs, page_compression(codec),
+                        text_slice(stored, levels_size, stored.length), bytes + levels_size,
+                        size - levels_size, error);
 }
 
 static bool locations_are_sound(const PageLocations *pages, FileRange chunk)

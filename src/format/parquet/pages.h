@@ -4,9 +4,10 @@
 #ifndef SILT_FORMAT_PARQUET_PAGES_H
 #define SILT_FORMAT_PARQUET_PAGES_H
 
-#include "format/parquet/codec.h"
+#include "format/binary/compression.h"
 #include "format/parquet/encodings.h"
 #include "format/parquet/file.h"
+#include "format/parquet/metadata.h"
 
 /* A page whose sizes and entry count are known to be in range. */
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
 typedef struct {
     const ParquetFile *file;
     const ColumnChunk *chunk;
-    PageCodecs *codecs; /* Its arena holds `input` too. */
+    Codecs *codecs; /* Its arena holds `input` too. */
     int64_t next_offset;
     int64_t entries_left; /* At most this many lie in the pages to come. */
     PageSpace input;
@@ -25,7 +26,7 @@ typedef struct {
 } PageStream;
 
 MUST_CHECK Status page_stream_open(const ParquetFile *file, uint32_t split, const SchemaNode *leaf,
-                                   PageCodecs *codecs, PageStream *out, Error *error);
+                                   Codecs *codecs, PageStream *out, Error *error);
 
 bool page_stream_has_more(const PageStream *stream);
 

@@ -17,7 +17,7 @@ typedef struct {
     SplitReader reader;
     const ParquetFile *file;
     uint32_t split;
-    PageCodecs codecs;
+    Codecs codecs;
     FieldReader *columns;
     int64_t window_start;
     uint32_t window_rows;

@@ -1,62 +1,9 @@
-/* thrift.h: Thrift's compact protocol, in which Parquet spells its footer and page headers.
- *
- * Reading returns no status. After bad input a ByteReader gives zeros and ends every loop, and the
- * caller looks at `failed` once. */
+/* thrift.h: Thrift's compact protocol, in which Parquet spells its footer and page headers. */
 #ifndef SILT_FORMAT_PARQUET_THRIFT_H
 #define SILT_FORMAT_PARQUET_THRIFT_H
 
 #include "base/buffer.h"
-
-typedef struct {
-    const uint8_t *next;
-    const uint8_t *end;
-    bool failed;
-} ByteReader;
-
-static inline ByteReader bytes_reader(const void *bytes, size_t size)
-{
-    return (ByteReader){bytes, (const uint8_t *)bytes + size};
-}
-
-static inline size_t bytes_left(const ByteReader *in)
-{
-    return (size_t)(in->end - in->next);
-}
-
-static inline void bytes_fail(ByteReader *in)
-{
-    in->next = in->end;
-    in->failed = true;
-}
-
-/* The next `size` bytes, or NULL. */
-static inline const uint8_t *bytes_take(ByteReader *in, uint64_t size)
-{
-    if (size > bytes_left(in)) {
-        bytes_fail(in);
-        return NULL;
-    }
-    in->next += size;
-    return in->next - size;
-}
-
-static inline uint64_t bytes_varint(ByteReader *in)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && in->next < in->end; shift += 7) {
-        const uint8_t byte = *in->next++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80) return value;
-    }
-    bytes_fail(in);
-    return 0;
-}
-
-static inline int64_t bytes_zigzag(ByteReader *in)
-{
-    const uint64_t folded = bytes_varint(in);
-    return (int64_t)((folded >> 1) ^ (0 - (folded & 1)));
-}
+#include "format/binary/bytes.h"
 
 void varint_append(Buffer *out, uint64_t value);
 

@@ -1,15 +1,14 @@
 /* snappy.c: after its expanded size, a stream is a series of elements. Each is a literal, whose
  * bytes follow, or a copy of earlier output. The two low bits of its first byte tell which, and for
  * a copy, whether 1, 2 or 4 bytes of its distance follow. */
-#include "format/parquet/snappy.h"
+#include "format/binary/snappy.h"
 
-#include "format/parquet/decode_kernels.h"
-#include "format/parquet/thrift.h"
+#include "format/binary/bytes.h"
 
 enum { LITERAL, COPY_1, COPY_2, COPY_4 };
 enum { BLOCK = 16, LONGEST_SHORT_LITERAL = 60 };
 
-_Static_assert(2 * BLOCK <= PAGE_PADDING, "a block may begin at the last byte");
+_Static_assert(2 * BLOCK <= BLOCK_PADDING, "a block may begin at the last byte");
 
 /* What the first byte of an element says. For a long literal or a COPY_4, only that it is long. */
 typedef struct {
@@ -71,7 +70,7 @@ static size_t expand_element(ByteReader *in, uint8_t *output, size_t done, size_
         if (length > LONGEST_SHORT_LITERAL) {
             const size_t length_size = length - LONGEST_SHORT_LITERAL;
             bytes_take(in, length_size);
-            length = unpack_one(element + 1, 8 * (uint32_t)length_size, 0) + 1;
+            length = (load_uint32(element + 1) & ((UINT64_C(1) << 8 * length_size) - 1)) + 1;
         }
         const uint8_t *literal = bytes_take(in, length);
         if (!literal || length > size - done) return 0;

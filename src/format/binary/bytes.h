@@ -1,0 +1,85 @@
+/* bytes.h: a cursor over untrusted bytes.
+ *
+ * Reading returns no status. After bad input a ByteReader gives zeros and ends every loop, and the
+ * caller looks at `failed` once. */
+#ifndef SILT_FORMAT_BINARY_BYTES_H
+#define SILT_FORMAT_BINARY_BYTES_H
+
+#include "base/integers.h"
+#include "base/text.h"
+
+/* Decoders load whole words, so this many bytes follow a block, both stored and expanded. */
+enum { BLOCK_PADDING = 32 };
+
+/* `return DAMAGED(error, "format", ...)` */
+#define DAMAGED(error, ...) FAIL(error, ERROR_FAILED_READ_FILE, "it is damaged: " __VA_ARGS__)
+
+typedef struct {
+    const uint8_t *next;
+    const uint8_t *end;
+    bool failed;
+} ByteReader;
+
+static inline ByteReader bytes_reader(const void *bytes, size_t size)
+{
+    return (ByteReader){bytes, (const uint8_t *)bytes + size};
+}
+
+static inline size_t bytes_left(const ByteReader *in)
+{
+    return (size_t)(in->end - in->next);
+}
+
+static inline void bytes_fail(ByteReader *in)
+{
+    in->next = in->end;
+    in->failed = true;
+}
+
+/* The next `size` bytes, or NULL. */
+static inline const uint8_t *bytes_take(ByteReader *in, uint64_t size)
+{
+    if (size > bytes_left(in)) {
+        bytes_fail(in);
+        return NULL;
+    }
+    in->next += size;
+    return in->next - size;
+}
+
+static inline uint64_t bytes_varint(ByteReader *in)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && in->next < in->end; shift += 7) {
+        const uint8_t byte = *in->next++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) return value;
+    }
+    bytes_fail(in);
+    return 0;
+}
+
+static inline int64_t unzigzag(uint64_t folded)
+{
+    return (int64_t)((folded >> 1) ^ (0 - (folded & 1)));
+}
+
+static inline int64_t bytes_zigzag(ByteReader *in)
+{
+    return unzigzag(bytes_varint(in));
+}
+
+static inline uint8_t bytes_byte(ByteReader *in)
+{
+    const uint8_t *byte = bytes_take(in, 1);
+    return byte ? *byte : 0;
+}
+
+/* Empty if fewer than `size` bytes are left. */
+static inline Text bytes_text(ByteReader *in, uint64_t size)
+{
+    const uint8_t *bytes = bytes_take(in, size);
+    return bytes ? (Text){(const char *)bytes, size} : (Text){"", 0};
+}
+
+#endif

@@ -1,88 +1,17 @@
 /* parquet.c: Parquet as a FileFormat. */
 #include "column/builder.h"
+#include "format/binary/stated_schema.h"
 #include "format/parquet/bounds.h"
 #include "format/parquet/split_reader.h"
 #include "format/parquet/writer.h"
 
-static Status merge_types(const Type *left, const Type *right, const char *name, Arena *arena,
-                          const Type **out, Error *error);
-
-static Status merge_fields(const Type *left, const Type *right, Arena *arena, const Type **out,
-                           Error *error)
-{
-    Field *fields = ARENA_ARRAY(arena, Field, left->field_count + right->field_count, error);
-    NEED(fields);
-    uint32_t count = left->field_count;
-    for (uint32_t i = 0; i < count; i++) {
-        fields[i] = left->fields[i];
-    }
-    for (uint32_t i = 0; i < right->field_count; i++) {
-        const Field *field = &right->fields[i];
-        const int32_t twin =
-            left->id == TYPE_STRUCT ? type_find_field(left, field->name) : (int32_t)i;
-        if (twin < 0) {
-            fields[count++] = *field;
-        } else {
-            TRY(merge_types(fields[twin].type, field->type, field->name, arena, &fields[twin].type,
-                            error));
-        }
-    }
-    NEED(*out = type_nested(left->id, fields, count, arena, error));
-    return STATUS_OK;
-}
-
-/* As in Spark: fields are united, and decimals of one scale take the greater precision. */
-static Status merge_types(const Type *left, const Type *right, const char *name, Arena *arena,
-                          const Type **out, Error *error)
-{
-    if (left->id != right->id || left->scale != right->scale) {
-        return FAIL(error, ERROR_CANNOT_MERGE_SCHEMAS, "`%s` is %s here, but %s in earlier files",
-                    name, type_name(right).text, type_name(left).text);
-    }
-    if (type_is_nested(left)) return merge_fields(left, right, arena, out, error);
-    *out = left->precision >= right->precision ? left : right;
-    return STATUS_OK;
-}
-
-static Status parse_read_options(const Properties *options, bool *merges, Error *error)
-{
-    *merges = false;
-    for (uint32_t i = 0; options && i < options->count; i++) {
-        const Property *option = &options->items[i];
-        if (!name_equal(option->key, "mergeSchema")) {
-            return FAIL(error, ERROR_INVALID_OPTIONS,
-                        "`%s` is not an option for reading Parquet; only mergeSchema is",
-                        option->key);
-        }
-        *merges = name_equal(option->value, "true");
-        if (!*merges && !name_equal(option->value, "false")) {
-            return FAIL(error, ERROR_INVALID_OPTIONS, "mergeSchema is true or false, not '%s'",
-                        option->value);
-        }
-    }
-    return STATUS_OK;
-}
-
-/* Adds a file to the layout. Its footer stays in `scratch`, unless it changes the schema. */
-static Status inspect_file(Runtime *runtime, const char *path, bool is_declared, Arena *arena,
-                           Arena *scratch, Layout *layout, Error *error)
+static Status describe(Runtime *runtime, const char *path, Arena *arena, Layout *out, Error *error)
 {
     ParquetFile *file;
-    TRY(parquet_file_open(runtime, path, scratch, &file, error));
+    TRY(parquet_file_open(runtime, path, arena, &file, error));
+    out->schema = file->tree.root.type;
     for (uint32_t i = 0; i < file->footer.row_groups.count; i++) {
-        layout->estimated_rows += (uint64_t)file->footer.row_groups.items[i].row_count;
-    }
-    if (is_declared || (layout->schema && type_equal(layout->schema, file->tree.root.type))) {
-        return STATUS_OK;
-    }
-    SchemaTree lasting;
-    TRY(schema_tree_build(&file->footer.schema, arena, &lasting, error));
-    if (!layout->schema) {
-        layout->schema = lasting.root.type;
-    } else if (merge_fields(layout->schema, lasting.root.type, arena, &layout->schema, error) !=
-               STATUS_OK) {
-        error_prefix(error, "cannot merge the schema of %s", path);
-        return STATUS_FAILED;
+        out->estimated_rows += (uint64_t)file->footer.row_groups.items[i].row_count;
     }
     return STATUS_OK;
 }
@@ -90,30 +19,8 @@ static Status inspect_file(Runtime *runtime, const char *path, bool is_declared,
 static Status inspect(Runtime *runtime, const FileList *files, const Properties *options,
                       const Type *declared, Arena *arena, Layout *out, Error *error)
 {
-    bool merges;
-    TRY(parse_read_options(options, &merges, error));
-    *out = (Layout){.schema = declared};
-    if (files->count == 0 && !declared) {
-        return FAIL(error, ERROR_UNABLE_TO_INFER_SCHEMA, "there is no Parquet file to read");
-    }
-    double inspected_size = 0;
-    double total_size = 0;
-    for (uint32_t i = 0; i < files->count; i++) {
-        total_size += (double)files->items[i].size;
-        if (i > 0 && (declared || !merges)) continue;
-        inspected_size += (double)files->items[i].size;
-        TRY(runtime_check_canceled(runtime, error));
-        Arena scratch = {.memory = runtime->memory};
-        const Status status = inspect_file(runtime, files->items[i].path, declared != NULL, arena,
-                                           &scratch, out, error);
-        arena_release(&scratch);
-        TRY(status);
-    }
-    if (inspected_size > 0) {
-        const double estimate = (double)out->estimated_rows * (total_size / inspected_size);
-        out->estimated_rows = (uint64_t)MIN(estimate, (double)INT64_MAX);
-    }
-    return STATUS_OK;
+    return inspect_stated_schemas(runtime, "Parquet", describe, files, options, declared, arena,
+                                  out, error);
 }
 
 static Status open_file(Runtime *runtime, const OpenRequest *request, Arena *arena,

@@ -36,6 +36,8 @@ static const struct {
     {"Lambdas", higher_order_functions},
     {"JSON and VARIANT", json_functions},
 
+    {"Avro", avro_functions},
+
     {"Session", session_functions},
     {"Chance", random_functions},
 };

@@ -73,4 +73,6 @@ extern const ScalarFunction array_functions[], csv_functions[], higher_order_fun
     json_path_functions[], map_functions[], order_key_functions[], sequence_functions[],
     variant_functions[];
 
+extern const ScalarFunction avro_functions[];
+
 #endif

@@ -83,6 +83,8 @@ typedef struct {
 } FileFormat;
 
 extern const FileFormat parquet_format;
+extern const FileFormat avro_format;
+extern const FileFormat orc_format;
 extern const FileFormat csv_format;
 extern const FileFormat json_format;
 

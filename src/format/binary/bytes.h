@@ -59,6 +59,18 @@ static inline uint64_t bytes_varint(ByteReader *in)
     return 0;
 }
 
+/* The varint at the start of eight bytes, with no branch on its length. Gives that length, or 0 if
+ * it goes on after them. */
+static inline size_t varint_of_word(uint64_t word, uint64_t *value)
+{
+    const uint64_t ends = ~word & UINT64_C(0x8080808080808080);
+    word &= ends ^ (ends - 1);
+    word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+    word = (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
+    *value = (word & UINT64_C(0x000000000fffffff)) | (word & UINT64_C(0x0fffffff00000000)) >> 4;
+    return ends ? (size_t)__builtin_ctzll(ends) / 8 + 1 : 0;
+}
+
 static inline int64_t unzigzag(uint64_t folded)
 {
     return (int64_t)((folded >> 1) ^ (0 - (folded & 1)));

@@ -89,7 +89,7 @@ static size_t expand_brotli(Text input, void *output, size_t room)
 {
     const BrotliDecoderResult result =
         BrotliDecoderDecompress(input.length, (const uint8_t *)input.data, &room, output);
-    return result == BROTLI_DECODER_RESULT_SUCCESS ? room : INVALID;
+    return result == BROTLI_DECODER_RESULT_SUCCESS ? room : NO_ROOM; /* Or invalid. */
 }
 
 /* For decoders that do not say why they failed. */

@@ -18,10 +18,10 @@ typedef enum {
     COMPRESSION_LZO,
     COMPRESSION_BZIP2,
     COMPRESSION_XZ,
+    COMPRESSION_BROTLI,
 
     /* These serve block_expand only. */
     COMPRESSION_GZIP,
-    COMPRESSION_BROTLI,
     COMPRESSION_LZ4_HADOOP, /* In Hadoop's frames or in none: writers disagreed. */
 } Compression;
 

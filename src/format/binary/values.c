@@ -95,7 +95,7 @@ Status vector_widen(Vector *flat, const Type *wanted, Arena *arena, Error *error
     return values_widen(&own, flat, error);
 }
 
-static bool is_utc(Text zone)
+bool zone_is_utc(Text zone)
 {
     static const char *const names[] = {"", "UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -117,6 +117,11 @@ static int64_t rebase_day(int64_t days)
            floor_divide(year, 400);
 }
 
+bool spark_wrote_julian(Text version, bool is_marked)
+{
+    return is_marked || (version.data && text_compare(version, text_of("3.0.0")) < 0);
+}
+
 Status values_rebase(Vector *flat, Text zone, Error *error)
 {
     if (flat->type->id == TYPE_DATE) {
@@ -127,7 +132,7 @@ Status values_rebase(Vector *flat, Text zone, Error *error)
     }
     for (int64_t *micros = flat->values, *end = micros + flat->count; micros < end; micros++) {
         if (*micros >= CALENDARS_AGREE_FROM_MICROS) continue;
-        if (!is_utc(zone)) {
+        if (!zone_is_utc(zone)) {
             return FAIL(error, ERROR_UNSUPPORTED_FEATURE,
                         "timestamps before 1900 in Spark's legacy calendar are supported only if "
                         "they were written in UTC, not in %.*s",

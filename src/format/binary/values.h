@@ -23,6 +23,12 @@ MUST_CHECK Status values_widen(const Vector *own, Vector *out, Error *error);
 /* Gives a flat vector, whose values under NULLs are 0, a type to which its own can widen. */
 MUST_CHECK Status vector_widen(Vector *flat, const Type *wanted, Arena *arena, Error *error);
 
+/* Whether a writer's zone is known by its name alone to be UTC. So is one with no name. */
+bool zone_is_utc(Text zone);
+
+/* Spark changed calendars in 3.0, and since then marks a file that has the old one. */
+bool spark_wrote_julian(Text version, bool is_marked);
+
 /* Moves dates or timestamps from the calendar that is Julian before 1582 to the same year, month
  * and day of the Gregorian one. `zone` is the writer's, and empty for UTC. */
 MUST_CHECK Status values_rebase(Vector *flat, Text zone, Error *error);

@@ -18,7 +18,7 @@ static bool needs_widening(const Conversion *conversion)
     return values_need_widening(conversion->leaf->type, conversion->wanted);
 }
 
-/* Spark changed calendars in 3.0, and for INT96 in 3.1; since then it marks the old one. */
+/* For INT96, Spark changed calendars only in 3.1. */
 static bool is_julian(const Footer *footer, const SchemaNode *leaf)
 {
     if (!footer->spark_version.data) return false;
@@ -27,8 +27,7 @@ static bool is_julian(const Footer *footer, const SchemaNode *leaf)
                text_compare(footer->spark_version, text_of("3.1.0")) < 0;
     }
     return (leaf->type->id == TYPE_DATE || leaf->type->id == TYPE_TIMESTAMP) &&
-           (footer->spark_legacy_datetime ||
-            text_compare(footer->spark_version, text_of("3.0.0")) < 0);
+           spark_wrote_julian(footer->spark_version, footer->spark_legacy_datetime);
 }
 
 static bool is_stored_as_is(const SchemaNode *leaf)

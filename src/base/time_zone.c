@@ -17,8 +17,9 @@ typedef struct {
 struct TimeZone {
     const char *name;
     uint32_t transition_count;
-    int64_t *transitions; /* Ascending seconds since 1970. */
-    int32_t *offsets;     /* offsets[i] holds up to transitions[i]. */
+    int64_t *transitions;       /* Ascending seconds since 1970. */
+    int32_t *offsets;           /* offsets[i] holds up to transitions[i]. */
+    const char **abbreviations; /* Likewise. Absent for a fixed offset. */
 
     /* From the last transition on. */
     int32_t standard_offset, daylight_offset;
@@ -126,7 +127,7 @@ static uint32_t load_big_endian(const char *bytes)
 }
 
 typedef struct {
-    size_t transition_count, type_count;
+    size_t transition_count, type_count, names_size;
     size_t size; /* Of the header and its data. */
 } Block;
 
@@ -139,7 +140,8 @@ static bool read_header(Text file, size_t time_size, Block *block)
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         counts[i] = load_big_endian(file.data + 20 + 4 * i);
     }
-    *block = (Block){.transition_count = counts[3], .type_count = counts[4]};
+    *block =
+        (Block){.transition_count = counts[3], .type_count = counts[4], .names_size = counts[5]};
     block->size = HEADER_SIZE + counts[0] + counts[1] + counts[2] * (time_size + 4) +
                   counts[3] * (time_size + 1) + counts[4] * 6 + counts[5];
     return block->type_count > 0 && block->size <= file.length;
@@ -166,12 +168,17 @@ static Status read_zone(Text file, TimeZone *zone, Arena *arena, Error *error)
     zone->transition_count = (uint32_t)count;
     NEED(zone->transitions = ARENA_ARRAY(arena, int64_t, count, error));
     NEED(zone->offsets = ARENA_ARRAY(arena, int32_t, count + 1, error));
-    zone->offsets[0] = (int32_t)load_big_endian(types);
-    for (size_t i = 0; i < count; i++) {
-        const size_t type = (uint8_t)indices[i];
+    NEED(zone->abbreviations = ARENA_ARRAY(arena, const char *, count + 1, error));
+    const char *names =
+        arena_text(arena, (Text){types + 6 * block.type_count, block.names_size}, error);
+    NEED(names);
+    for (size_t i = 0; i <= count; i++) {
+        const size_t type = i ? (uint8_t)indices[i - 1] : 0;
         if (type >= block.type_count) return unknown_zone(zone->name, error);
-        zone->transitions[i] = (int64_t)__builtin_bswap64(load_uint64(times + 8 * i));
-        zone->offsets[i + 1] = (int32_t)load_big_endian(types + 6 * type);
+        if (i < count)
+            zone->transitions[i] = (int64_t)__builtin_bswap64(load_uint64(times + 8 * i));
+        zone->offsets[i] = (int32_t)load_big_endian(types + 6 * type);
+        zone->abbreviations[i] = names + MIN((uint8_t)types[6 * type + 5], block.names_size);
     }
     zone->standard_offset = zone->offsets[count];
     const Text rule = text_trim(text_slice(file, block.size, file.length));
@@ -316,6 +323,19 @@ static int64_t add_seconds(int64_t micros, int64_t seconds)
     int64_t sum;
     if (!__builtin_add_overflow(micros, seconds * MICROS_PER_SECOND, &sum)) return sum;
     return seconds < 0 ? INT64_MIN : INT64_MAX;
+}
+
+const char *time_zone_abbreviation(const TimeZone *zone, int64_t utc_micros)
+{
+    if (!zone || !zone->abbreviations) return time_zone_name(zone);
+    /* Past the last transition too, it is that of the latest period with the same offset. */
+    const int32_t offset = time_zone_offset(zone, utc_micros);
+    const int64_t seconds = floor_divide(utc_micros, MICROS_PER_SECOND);
+    uint32_t period = zone->transition_count;
+    while (period > 0 &&
+           (zone->transitions[period - 1] > seconds || zone->offsets[period] != offset))
+        period--;
+    return zone->offsets[period] == offset ? zone->abbreviations[period] : zone->name;
 }
 
 int64_t time_zone_to_local(const TimeZone *zone, int64_t utc_micros)

@@ -19,6 +19,9 @@ bool time_zone_parse_offset(Text name, int32_t *seconds);
 /* Seconds east of UTC at an instant. */
 int32_t time_zone_offset(const TimeZone *zone, int64_t utc_micros);
 
+/* What the database calls the zone's time at an instant, such as PDT; else the zone's name. */
+const char *time_zone_abbreviation(const TimeZone *zone, int64_t utc_micros);
+
 /* What the zone's clocks show at an instant. */
 int64_t time_zone_to_local(const TimeZone *zone, int64_t utc_micros);
 

@@ -76,6 +76,10 @@ Status datetime_pattern_compile(Text text, bool for_parsing, Arena *arena, Datet
         } else if (!quoted && (token.letter == '[' || token.letter == ']')) {
             token.count = 1;
             depth += token.letter == '[' ? 1 : -1;
+        } else if (!quoted && (token.letter == '#' || token.letter == '{' || token.letter == '}')) {
+            return FAIL(error, ERROR_INCONSISTENT_BEHAVIOR_CROSS_VERSION,
+                        "in the pattern '%.*s', %c needs quotes", TEXT_ARGUMENT(text),
+                        token.letter);
         } else if (!quoted && is_letter(token.letter)) {
             for (token.count = 1; at < text.length && text.data[at] == token.letter; at++) {
                 token.count++;
@@ -211,6 +215,8 @@ void datetime_pattern_format(const DatetimePattern *pattern, int64_t micros, con
         const Token token = pattern->tokens.items[i];
         if (token.count == 0) {
             buffer_append_byte(out, token.letter);
+        } else if (token.letter == 'z' && token.count < 4) {
+            buffer_print(out, time_zone_abbreviation(zone, micros));
         } else if (token.letter == 'V' || token.letter == 'z') {
             buffer_print(out, time_zone_name(zone));
         } else if (is_offset_letter(token.letter)) {

@@ -1,6 +1,7 @@
 #include "delta/partitions.h"
 
 #include "column/value_text.h"
+#include "expr/functions/characters.h"
 #include "store/path.h"
 
 #include <utf8proc.h>
@@ -50,14 +51,6 @@ size_t utf8_character_length(Text text)
     return length > 0 ? (size_t)length : 0;
 }
 
-static bool is_utf8(Text text)
-{
-    for (size_t length; (length = utf8_character_length(text)) != 0;) {
-        text = text_slice(text, length, text.length);
-    }
-    return text.length == 0;
-}
-
 static Status spell_value(const Field *column, const Vector *value, Arena *arena, Text *out,
                           Error *error)
 {
@@ -73,7 +66,7 @@ static Status spell_value(const Field *column, const Vector *value, Arena *arena
     }
     out->length = text.length;
     NEED(out->data = buffer_finish(&text, arena, error));
-    if (!is_utf8(*out)) {
+    if (!is_valid_utf8(*out)) {
         return FAIL(error, ERROR_DELTA_PARTITION_COLUMN_CAST_FAILED,
                     "a value of the partition column %s is no UTF-8, so the log cannot hold it",
                     column->name);

@@ -25,15 +25,19 @@ static void format_layout(const char *layout, const Expr *const *arguments, cons
     }
 }
 
+static void capitalize(Buffer *out, size_t start)
+{
+    for (size_t i = start; i < out->length; i++) {
+        if (out->data[i] >= 'a' && out->data[i] <= 'z') out->data[i] += 'A' - 'a';
+    }
+}
+
 static void format_type_in_capitals(const Type *type, Buffer *out)
 {
     const size_t start = out->length;
     type_format(type, out);
     /* The names of fields keep their case. */
-    if (type_contains(type, TYPE_STRUCT)) return;
-    for (size_t i = start; i < out->length; i++) {
-        if (out->data[i] >= 'a' && out->data[i] <= 'z') out->data[i] += 'A' - 'a';
-    }
+    if (!type_contains(type, TYPE_STRUCT)) capitalize(out, start);
 }
 
 static void format_literal(const Vector *value, const TimeZone *zone, Buffer *out)
@@ -97,13 +101,38 @@ static void format_call(Text name, const Expr *const *arguments, uint32_t count,
         {"div", 2, "($ div $)"},
         {"like", 2, "$ LIKE $"},
         {"like", 3, "$ LIKE $ ESCAPE '$'"},
-        {"rlike", 2, "RLIKE($, $)"},
         {"||", 2, "concat($, $)"},
         {"[]", 2, "$[$]"},
         {".", 2, "$.$"},
         {"if", 3, "(IF($, $, $))"},
         {"extract", 2, "extract($ FROM $)"},
+        {"datepart", 2, "datepart($ FROM $)"},
+        {"trim", 2, "TRIM(BOTH $ FROM $)"},
+        {"ltrim", 2, "TRIM(LEADING $ FROM $)"},
+        {"rtrim", 2, "TRIM(TRAILING $ FROM $)"},
+        {"lpad", 2, "lpad($, $,  )"},
+        {"rpad", 2, "rpad($, $,  )"},
+        {"isnull", 1, "($ IS NULL)"},
+        {"isnotnull", 1, "($ IS NOT NULL)"},
+        {"ceil", 1, "CEIL($)"},
+        {"floor", 1, "FLOOR($)"},
+        {"log", 1, "LOG(E(), $)"},
+        {"dateadd", 2, "date_add($, $)"},
+        {"curdate", 0, "current_date()"},
+        {"current_database", 0, "current_schema()"},
+        {"random", 0, "rand()"},
+        {"unix_timestamp", 0, "unix_timestamp(current_timestamp(), yyyy-MM-dd HH:mm:ss)"},
     };
+    static const Usage casts = {"boolean tinyint smallint int bigint float double decimal date "
+                                "timestamp string binary"};
+    static const Usage in_capitals = {
+        "acos acosh asin asinh atan atan2 atanh cbrt cos cosh cot csc degrees e exp expm1 hypot "
+        "log log10 log1p log2 pi power radians regexp regexp_like rlike sec signum sin sinh "
+        "spark_partition_id sqrt tan tanh"};
+    if (count == 1 && usage_has_name(&casts, name)) {
+        expr_format(arguments[0], zone, out);
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(special); i++) {
         if (count != special[i].count || !text_is(name, special[i].name)) continue;
         format_layout(special[i].layout, arguments, zone, out);
@@ -116,6 +145,8 @@ static void format_call(Text name, const Expr *const *arguments, uint32_t count,
         return;
     }
     buffer_append_text(out, name);
+    if (usage_has_name(&in_capitals, name) && !out->failed)
+        capitalize(out, out->length - name.length);
     buffer_append_byte(out, '(');
     format_list(arguments, count, ", ", zone, out);
     buffer_append_byte(out, ')');

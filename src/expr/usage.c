@@ -20,14 +20,23 @@ Text usage_name(const Usage *usage)
     return next_item(&names, ' ');
 }
 
-Text usage_find_name(const Usage *usage, const char *name)
+static Text find_synonym(const Usage *usage, Text wanted)
 {
-    const Text wanted = text_of(name);
     for (const char *names = usage->names; *names;) {
         const Text synonym = next_item(&names, ' ');
         if (synonym.length == wanted.length && text_equal_folded(synonym, wanted)) return synonym;
     }
     return (Text){0};
+}
+
+Text usage_find_name(const Usage *usage, const char *name)
+{
+    return find_synonym(usage, text_of(name));
+}
+
+bool usage_has_name(const Usage *usage, Text name)
+{
+    return find_synonym(usage, name).length > 0;
 }
 
 Status function_names(NameList *names, Arena *arena, Error *error)

@@ -49,6 +49,8 @@ Text usage_name(const Usage *usage);
 /* The synonym that equals `name` in any case; empty if there is none. */
 Text usage_find_name(const Usage *usage, const char *name);
 
+bool usage_has_name(const Usage *usage, Text name);
+
 static inline bool name_is_operator(Text name)
 {
     return name.data[0] < 'a' || name.data[0] > 'z';

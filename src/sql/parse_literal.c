@@ -180,6 +180,17 @@ static const Expr *parse_interval(Parser *parser)
     return phrase_at(first, "-") ? expr_call(parser->context, "negative", EXPRS(literal)) : literal;
 }
 
+/* As a cast reads it, which takes words such as 'today' too. */
+static const Expr *moment_literal(Parser *parser, Text text, const Type *type)
+{
+    ExprContext *context = parser->context;
+    const Expr *cast = expr_cast(context, expr_string(context, text), type, CAST_TRY);
+    const Vector *moment = cast ? evaluate_constant(context, cast) : NULL;
+    if (moment && vector_is_null(moment, 0))
+        return fail_literal(parser, ERROR_INVALID_TYPED_LITERAL, text, type_name(type).text);
+    return expr_literal(context, moment);
+}
+
 const Expr *parse_literal(Parser *parser)
 {
     ExprContext *context = parser->context;
@@ -198,5 +209,5 @@ const Expr *parse_literal(Parser *parser)
     if (!type || parse_string(parser, &text) != STATUS_OK) return NULL;
     if (type->id == TYPE_STRING) return expr_string(context, text);
     if (type->id == TYPE_BINARY) return binary_literal(parser, text);
-    return literal_of(parser, text, type, ERROR_INVALID_TYPED_LITERAL);
+    return moment_literal(parser, text, type);
 }

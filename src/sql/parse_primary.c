@@ -122,9 +122,11 @@ static Status parse_worded_arguments(Parser *parser, Node *call)
     static const struct {
         const char *function;
         const char *words[4];
+        const char *stands_for; /* If that is another function. */
     } forms[] = {
-        {"substring", {"FROM", "FOR"}},          {"substr", {"FROM", "FOR"}}, {"position", {"IN"}},
-        {"overlay", {"PLACING", "FROM", "FOR"}}, {"extract", {"FROM"}},
+        {"substring", {"FROM", "FOR"}}, {"substr", {"FROM", "FOR"}, "substring"},
+        {"position", {"IN"}, "locate"}, {"overlay", {"PLACING", "FROM", "FOR"}},
+        {"extract", {"FROM"}},
     };
     if (name_equal(call->text, "trim")) return parse_trim_arguments(parser, call);
     if (at_unit_argument(parser, call->text)) {
@@ -145,6 +147,7 @@ static Status parse_worded_arguments(Parser *parser, Node *call)
                                        : parse_value_expression(parser)));
     for (const char *const *word = forms[form].words; *word && parser_accept(parser, *word);
          word++) {
+        if (forms[form].stands_for) call->text = forms[form].stands_for;
         TRY(parser_add_argument(parser, call, parse_value_expression(parser)));
     }
     return STATUS_OK;
@@ -254,6 +257,8 @@ const Node *parse_operand(Parser *parser)
             node = parse_cast_type(parser, node, CAST_EXPLICIT, position);
         } else if (parser_accept(parser, ":")) {
             node = parse_json_path(parser, node, position);
+        } else if (parser_accept(parser, "? ::")) {
+            node = parse_cast_type(parser, node, CAST_TRY, position);
         } else if (parser_accept(parser, "[")) {
             node =
                 parser_operation(parser, NODE_EXTRACT, position, 2, node, parse_expression(parser));

@@ -278,6 +278,11 @@ ROW_KERNEL(make_timestamp)
     TRY(read_date(call, row, &days));
     TRY(read_field(call, 3, row, "hour", 0, 23, &hour));
     TRY(read_field(call, 4, row, "minute", 0, 59, &minute));
+    if (call_integer(call, 5, row) / MICROS_PER_SECOND == 60 &&
+        call_integer(call, 5, row) > MICROS_PER_MINUTE) {
+        return FAIL(call->error, ERROR_INVALID_FRACTION_OF_SECOND,
+                    "a leap second has no fraction, but this is %s", call_show(call, 5, row).text);
+    }
     TRY(read_field(call, 5, row, "second", 0, MICROS_PER_MINUTE, &micros));
     const int64_t time = hour * MICROS_PER_HOUR + minute * MICROS_PER_MINUTE + micros;
     if (!micros_from_days(days, time, &local)) return return_time(call, row, (Int128)INT64_MAX + 1);
@@ -336,9 +341,12 @@ ROW_KERNEL(moment_of_count)
     return return_time(call, row, (Int128)call_integer(call, 0, row) * call->variant);
 }
 
-static const Expr *resolve_timestamp_seconds(Resolution *call)
+static const Expr *resolve_as_timestamp(Resolution *call)
 {
-    return expr_coerce(call->context, call->arguments[0], type_of(TYPE_TIMESTAMP));
+    /* NaN and the infinities give NULL. */
+    const Expr *value = call->arguments[0];
+    return expr_cast(call->context, value, type_of(TYPE_TIMESTAMP),
+                     type_is_floating(value->type) ? CAST_TRY : CAST_IMPLICIT);
 }
 
 #define CLOCK_FIELDS "year int, month int, day int, hour int, minute int, second numeric"
@@ -383,6 +391,8 @@ const ScalarFunction datetime_functions[] = {
       "A timestamp from its fields."}, make_timestamp, 0, resolve_make_timestamp},
     {{"try_make_timestamp try_make_timestamp_ltz", CLOCK_FIELDS ", zone string?", "timestamp",
       "A timestamp from its fields, or NULL."}, make_timestamp, LENIENT, resolve_make_timestamp},
+    {{"make_timestamp try_make_timestamp", "day date", "timestamp", "The start of the day."},
+     .resolve = resolve_as_timestamp},
     {{"make_timestamp_ntz", CLOCK_FIELDS, "timestamp_ntz", "A wall-clock time from its fields."},
      make_timestamp, 0, resolve_make_timestamp},
     {{"try_make_timestamp_ntz", CLOCK_FIELDS, "timestamp_ntz",
@@ -408,7 +418,7 @@ const ScalarFunction datetime_functions[] = {
     {{"date_from_unix_date", "days int", "date", "So many days after 1970."},
      moment_of_count, SAFE, .variant = 1},
     {{"timestamp_seconds", "seconds numeric", "timestamp", "So many seconds after 1970."},
-     .resolve = resolve_timestamp_seconds},
+     .resolve = resolve_as_timestamp},
     {{"timestamp_millis", "millis integral", "timestamp", "So many milliseconds after 1970."},
      moment_of_count, .variant = 1000},
     {{"timestamp_micros", "micros integral", "timestamp", "So many microseconds after 1970."},

@@ -62,6 +62,18 @@ ROW_KERNEL(sign_of_interval)
     return return_double(call, row, sign((double)call_integer(call, 0, row)));
 }
 
+/* The C library's own may miss an exact root: that of 27. */
+static double cube_root(double value)
+{
+    return (double)cbrtl(value);
+}
+
+/* As Spark computes it, which differs from log2 in the last digit. */
+static double binary_logarithm(double value)
+{
+    return log(value) / M_LN2;
+}
+
 static double cotangent(double value)
 {
     return 1 / tan(value);
@@ -270,12 +282,13 @@ const ScalarFunction math_functions[] = {
 
     {{"pow power", "base double, exponent double", "double", "The power."}, power, SAFE},
     OF_DOUBLE("sqrt", sqrt, "The square root."),
-    OF_DOUBLE("cbrt", cbrt, "The cube root."),
+    OF_DOUBLE("cbrt", cube_root, "The cube root."),
     OF_DOUBLE("exp", exp, "e to that power."),
     OF_DOUBLE("expm1", expm1, "exp(x) - 1."),
     {{"ln log", "x double", "double", "The natural logarithm."}, logarithm, SAFE, .math = log},
     {{"log", "base double, x double", "double", "The logarithm."}, logarithm_in_base, SAFE},
-    {{"log2", "x double", "double", "The logarithm in base 2."}, logarithm, SAFE, .math = log2},
+    {{"log2", "x double", "double", "The logarithm in base 2."},
+     logarithm, SAFE, .math = binary_logarithm},
     {{"log10", "x double", "double", "The logarithm in base 10."}, logarithm, SAFE, .math = log10},
     {{"log1p", "x double", "double", "ln(1 + x)."}, logarithm, SAFE, .variant = -1, .math = log1p},
 
@@ -307,6 +320,7 @@ const ScalarFunction math_functions[] = {
       "The same for intervals of one kind."}, width_bucket, SAFE, resolve_interval_bucket},
     {{"factorial", "n int", "bigint", "n!, or NULL outside 0 to 20."}, factorial, SAFE},
     {{"bit_count", "x integral", "int", "How many of 64 bits are set."}, bit_count, SAFE},
+    {{"bit_count", "x boolean", "int", "1 for true."}, bit_count, SAFE},
     {{"bit_get getbit", "x integral, position int", "tinyint", "One bit; 0 is the lowest."}, bit_get},
     {{0}},
 };

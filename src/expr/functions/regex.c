@@ -14,12 +14,13 @@ struct Regex {
     uint32_t group_count;
 };
 
-/* Rewrites what Java spells differently: \uXXXX, the names of classes after \p, and sets that nest
- * or intersect. */
+/* Rewrites what Java spells differently: characters by number, the names of classes after \p, some
+ * flags, and sets that nest or intersect. */
 typedef struct {
     Text pattern;
     size_t at;
     Buffer *out;
+    bool has_unicode_classes;
 } Translation;
 
 enum { MAX_SET_DEPTH = 50 };
@@ -52,9 +53,60 @@ static bool translate_property(Translation *translation, bool in_set)
         translation->at += 3 + strlen(classes[i][0]);
         return true;
     }
-    if (!text_starts_with(name, "Is")) return false;
+    static const char *const categories[][2] = {
+        {"javaLowerCase}", "Ll"}, {"javaUpperCase}", "Lu"}, {"javaLetter}", "L"},
+        {"javaDigit}", "Nd"},     {"IsLetter}", "L"},       {"IsDigit}", "Nd"},
+        {"IsPunctuation}", "P"},  {"IsControl}", "Cc"},
+    };
+    for (size_t i = 0; i < COUNT_OF(categories); i++) {
+        if (!text_starts_with(name, categories[i][0])) continue;
+        buffer_printf(translation->out, "\\%c{%s}", rest.data[1], categories[i][1]);
+        translation->at += 3 + strlen(categories[i][0]);
+        return true;
+    }
+    const size_t end = find_text(name, 0, text_of("}"));
+    if (end == NOT_FOUND) return false;
+    const size_t prefix = text_starts_with(name, "Is") ? 2 : 0;
     copy_bytes(translation, 3);
-    translation->at += 2;
+    translation->at += prefix;
+    copy_bytes(translation, end + 1 - prefix);
+    return true;
+}
+
+/* The unit of UTF-16 that a \uXXXX at the start of `text` spells, or -1. */
+static int32_t read_unit(Text text)
+{
+    if (text.length < 6 || !text_starts_with(text, "\\u")) return -1;
+    int32_t unit = 0;
+    for (size_t at = 2; at < 6; at++) {
+        if (digit_value(text.data[at]) >= 16) return -1;
+        unit = unit * 16 + digit_value(text.data[at]);
+    }
+    return unit;
+}
+
+/* \uXXXX, a pair of those that are surrogates, or \0 and an octal number up to 377. */
+static bool translate_numbered(Translation *translation)
+{
+    const Text rest = rest_of(translation);
+    int32_t point = read_unit(rest);
+    size_t length = 6;
+    if (text_starts_with(rest, "\\0")) {
+        point = 0;
+        for (length = 2;
+             length < MIN(rest.length, 5) && digit_value(rest.data[length]) < 8 && point < 040;
+             length++)
+            point = point * 8 + digit_value(rest.data[length]);
+    } else if (point < 0) {
+        return false;
+    } else if ((point & 0xfc00) == 0xd800) {
+        const int32_t low = read_unit(text_slice(rest, length, rest.length));
+        if ((low & 0xfc00) != 0xdc00) return false;
+        point = 0x10000 + ((point & 0x3ff) << 10 | (low & 0x3ff));
+        length *= 2;
+    }
+    buffer_printf(translation->out, "\\x{%x}", point);
+    translation->at += length;
     return true;
 }
 
@@ -70,9 +122,14 @@ static void translate_atom(Translation *translation, bool in_set)
         /* With PCRE2_MATCH_INVALID_UTF, the JIT of 10.42 lets these miss all that is not ASCII. */
         buffer_printf(translation->out, "[^\\%c]", rest.data[1] - 'A' + 'a');
         translation->at += 2;
-    } else if (text_starts_with(rest, "\\u") && rest.length >= 6) {
-        buffer_printf(translation->out, "\\x{%.4s}", rest.data + 2);
-        translation->at += 6;
+    } else if (!in_set && (text_starts_with(rest, "\\b") || text_starts_with(rest, "\\B"))) {
+        /* Java 17 finds words in any script, although its \w is ASCII. */
+        static const char word[] = "[\\p{L}\\p{Nd}_]";
+        const char *ahead = rest.data[1] == 'b' ? "!=" : "=!";
+        buffer_printf(translation->out, "(?(?<=%s)(?%c%s)|(?%c%s))", word, ahead[0], word, ahead[1], word);
+        translation->at += 2;
+    } else if (translate_numbered(translation)) {
+        return;
     } else if (!(text_starts_with(rest, "\\p{") || text_starts_with(rest, "\\P{")) ||
                !translate_property(translation, in_set)) {
         copy_bytes(translation, rest.data[0] == '\\' ? 2 : 1);
@@ -100,8 +157,14 @@ static void translate_members(Translation *translation, bool at_start)
     const Text rest = rest_of(translation);
     if (rest.length && rest.data[0] && strchr("^:.=", rest.data[0]))
         buffer_append_byte(translation->out, '\\');
-    while (!ends_plain_run(rest_of(translation)))
+    while (!ends_plain_run(rest_of(translation))) {
+        const Text member = rest_of(translation);
+        const bool is_class = member.length > 1 && member.data[0] == '\\' && member.data[1] &&
+                              strchr("dDsSwWhHvVpP", member.data[1]);
         translate_atom(translation, true);
+        /* No range starts at a class, so in [\w-.] the hyphen stands for itself. */
+        if (is_class && take(translation, "-")) buffer_print(translation->out, "\\-");
+    }
 }
 
 /* After its [. A plain set stays one. Any other becomes a lookahead for each side of its &&, with
@@ -142,6 +205,20 @@ static void translate_set(Translation *translation, int depth)
     }
 }
 
+/* After its (?. PCRE2 has no d, acts as if u were always set, and means something else by U. */
+static void translate_flags(Translation *translation)
+{
+    buffer_print(translation->out, "(?");
+    for (bool turns_on = true; rest_of(translation).length;) {
+        const char flag = rest_of(translation).data[0];
+        if (!flag || !strchr("idmsuxU-", flag)) return;
+        turns_on &= flag != '-';
+        translation->has_unicode_classes |= turns_on && flag == 'U';
+        if (!strchr("duU", flag)) buffer_append_byte(translation->out, flag);
+        translation->at++;
+    }
+}
+
 static void release(void *resource)
 {
     Regex *regex = resource;
@@ -167,6 +244,8 @@ Status regex_compile(Text pattern, bool many_uses, Arena *arena, Regex **out, Er
     while (translation.at < pattern.length) {
         if (take(&translation, "[")) {
             translate_set(&translation, 0);
+        } else if (take(&translation, "(?")) {
+            translate_flags(&translation);
         } else {
             translate_atom(&translation, false);
         }
@@ -179,7 +258,8 @@ Status regex_compile(Text pattern, bool many_uses, Arena *arena, Regex **out, Er
     int code;
     PCRE2_SIZE offset;
     regex->code = pcre2_compile((PCRE2_SPTR)translation.out->data, translation.out->length,
-                                PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C,
+                                PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C |
+                                    (translation.has_unicode_classes ? PCRE2_UCP : 0),
                                 &code, &offset, NULL);
     if (!regex->code) {
         return fail_with_code(ERROR_INVALID_PARAMETER_VALUE, "invalid regular expression", pattern,

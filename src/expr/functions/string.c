@@ -257,6 +257,15 @@ ROW_KERNEL(element_of_arguments)
     return return_view(call, row, call_text(call, (uint32_t)index, row));
 }
 
+static const Expr *resolve_element_of_arguments(Resolution *call)
+{
+    const Type *type = type_of(TYPE_BINARY);
+    for (uint32_t i = 1; i < call->count; i++) {
+        if (call->arguments[i]->type->id != TYPE_BINARY) type = type_of(TYPE_STRING);
+    }
+    return resolved(call, type);
+}
+
 ROW_KERNEL(contains)
 {
     const Text text = call_text(call, 0, row), part = call_text(call, 1, row);
@@ -271,6 +280,8 @@ ROW_KERNEL(contains)
 /* The variant is the argument that is searched. */
 ROW_KERNEL(locate)
 {
+    if (call->argument_count > 2 && call_is_null(call, 2, row)) return return_integer(call, row, 0);
+    if (call_is_null(call, 0, row) || call_is_null(call, 1, row)) return return_null(call, row);
     const uint32_t searched = (uint32_t)call->variant;
     const Text text = call_text(call, searched, row), wanted = call_text(call, 1 - searched, row);
     const int64_t start = call_integer_or(call, 2, row, 1);
@@ -436,8 +447,8 @@ const ScalarFunction string_functions[] = {
       "Replaces characters by those at the same places."}, translate, SAFE},
     {{"overlay", "text bytes, replacement bytes, start int, length int = -1", "same",
       "Replaces a part."}, overlay, SAFE},
-    {{"elt", "index int, value string...", "string", "The value at that place, from 1."},
-     element_of_arguments, TAKES_NULLS},
+    {{"elt", "index int, value bytes...", "string or binary", "The value at that place, from 1."},
+     element_of_arguments, TAKES_NULLS, resolve_element_of_arguments},
 
     {{"contains", "text bytes, part bytes", "boolean", "Whether the part occurs."},
      contains, SAFE, .variant = ANYWHERE},
@@ -448,7 +459,7 @@ const ScalarFunction string_functions[] = {
     {{"instr", "text string, part string", "int", "Where the part first occurs, or 0."},
      locate, SAFE, .variant = 0},
     {{"locate position charindex", "part string, text string, start int = 1", "int",
-      "Where the part first occurs, or 0."}, locate, SAFE, .variant = 1},
+      "Where the part first occurs, or 0."}, locate, SAFE | TAKES_NULLS, .variant = 1},
     {{"find_in_set", "item string, list string", "int", "Its place in a list with commas, or 0."},
      find_in_set, SAFE},
     {{"ascii", "text string", "int", "The code point of the first character."},

@@ -82,6 +82,7 @@ typedef struct {
                      StoreWriter *target, Arena *arena, BatchWriter **out, Error *error);
 } FileFormat;
 
+extern const FileFormat binary_file_format, text_format; /* These have no `create`. */
 extern const FileFormat parquet_format;
 extern const FileFormat avro_format;
 extern const FileFormat orc_format;

@@ -113,13 +113,24 @@ static Kinds temporal_kinds(const ValueSyntax *syntax, Text cell)
                : 0;
 }
 
+/* The options' spellings of NaN and the infinities become the usual ones. */
+static Text respell(const CsvInput *input, Text cell)
+{
+    if (input->nan_value && text_is(cell, input->nan_value)) return text_of("NaN");
+    if (input->positive_infinity && text_is(cell, input->positive_infinity)) {
+        return text_of("Infinity");
+    }
+    const bool is_negative = input->negative_infinity && text_is(cell, input->negative_infinity);
+    return is_negative ? text_of("-Infinity") : cell;
+}
+
 Kinds cell_kinds(const Rows *rows, Text cell)
 {
     cell = text_trim(cell);
     if (cell.length == 0) return 0;
-    Kinds kinds = temporal_kinds(&rows->input->values, cell);
+    Kinds kinds = temporal_kinds(&rows->input->text.values, cell);
     if (kinds) return kinds;
-    kinds = kinds_of_number(cell);
+    kinds = kinds_of_number(respell(rows->input, cell));
     if (kinds & KINDS_WITH_COMMA) {
         return has_decimal_commas(rows) && cell.length <= LONGEST_COMMA_NUMBER ? kinds : KIND_TEXT;
     }
@@ -143,7 +154,7 @@ static ALWAYS_INLINE Kinds common_kinds(Text cell)
 
 static bool has_patterns(const Rows *rows)
 {
-    return rows->input->values.date_pattern || rows->input->values.timestamp_pattern;
+    return rows->input->text.values.date_pattern || rows->input->text.values.timestamp_pattern;
 }
 
 Kinds column_kinds(const Rows *shared_rows, uint32_t first_row, uint32_t cell, Text *first_text)
@@ -229,6 +240,7 @@ typedef struct {
 
 static bool parse_cell(const Rows *rows, Text text, const Type *type, void *out)
 {
+    if (type_is_floating(type)) text = respell(rows->input, text);
     char with_point[LONGEST_COMMA_NUMBER];
     const char *comma = has_decimal_commas(rows) && type_is_numeric(type)
                             ? memchr(text.data, ',', text.length)
@@ -238,7 +250,21 @@ static bool parse_cell(const Rows *rows, Text text, const Type *type, void *out)
         with_point[comma - text.data] = '.';
         text.data = with_point;
     }
-    return value_syntax_parse(&rows->input->values, text, type, out);
+    return value_syntax_parse(&rows->input->text.values, text, type, out);
+}
+
+bool cell_fits(const Rows *rows, Text cell, const Type *type)
+{
+    Int128 value;
+    cell = text_trim(cell);
+    return type->storage == STORAGE_STRING || !cell.length || parse_cell(rows, cell, type, &value);
+}
+
+static bool is_empty_in_quotes(const Rows *rows, Text raw)
+{
+    raw = text_trim(raw);
+    const char quote = rows->punctuation.quote;
+    return raw.length >= 2 && raw.data[0] == quote && raw.data[1] == quote;
 }
 
 static Status read_any(const Decoding *decoding, uint32_t row, uint32_t position, Error *error)
@@ -250,7 +276,12 @@ static Status read_any(const Decoding *decoding, uint32_t row, uint32_t position
     TRY(rows_cell_text(rows, row, decoding->cell, decoding->arena, &text, error));
     if (type->storage != STORAGE_STRING) text = text_trim(text);
     if (text.length && parse_cell(rows, text, type, value)) return STATUS_OK;
-    if (text.length && !rows->input->is_permissive) {
+    if (!text.length && rows->input->empty_value && type->id == TYPE_STRING &&
+        is_empty_in_quotes(rows, rows_raw_cell(rows, row, decoding->cell))) {
+        *(String *)value = string_view(rows->input->empty_value, strlen(rows->input->empty_value));
+        return STATUS_OK;
+    }
+    if (text.length && !input_is_lenient(&rows->input->text)) {
         describe_bad_value(text, decoding->field->name, type, error);
         return blocks_locate(decoding->blocks, rows_raw_cell(rows, row, decoding->cell).data,
                              error);

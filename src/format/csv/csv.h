@@ -3,23 +3,21 @@
 #define SILT_FORMAT_CSV_CSV_H
 
 #include "format/csv/csv_kernels.h"
-#include "format/text/options.h"
-#include "format/text/survey.h"
-#include "format/text/values.h"
+#include "format/text/input.h"
 
 /* The options of one read, and what the survey of its files found. */
 typedef struct {
-    Survey survey;
-    const Type *declared;
-    const Type *schema;
+    TextInput text;
     Punctuation punctuation; /* Without a separator, each file's own is detected. */
+    Text long_separator;     /* One of several bytes; `punctuation` then has the last of them. */
     Choice header;
+    Choice enforces_schema;
     Choice trims_leading;
     Choice trims_trailing;
     uint32_t skipped_lines;
-    bool is_permissive;
     Text null_value;
-    ValueSyntax values;
+    const char *empty_value; /* What `""` stands for in a STRING; NULL for NULL. */
+    const char *nan_value, *positive_infinity, *negative_infinity; /* More spellings, or NULL. */
 } CsvInput;
 
 /* How one file is written. */
@@ -52,6 +50,9 @@ typedef struct {
     uint32_t count;
     size_t length;    /* Of the lines that they were found in. */
     bool is_verbatim; /* No option changes a cell that has no quotes. */
+    Text broken_line; /* If there is one row, with no cells as its quotes are wrong: its line. */
+    Tally tally;      /* Of all that rows_read has passed. */
+    bool is_survey;   /* Then it counts malformed rows that it keeps, too. */
 } Rows;
 
 MUST_CHECK Status rows_init(Rows *rows, const CsvInput *input, Arena *arena, Error *error);
@@ -61,7 +62,7 @@ MUST_CHECK Status rows_find(Rows *rows, const Runtime *runtime, Text text, uint6
                             Punctuation punctuation, Error *error);
 
 /* Moves `blocks` past the next rows that begin before the offset `limit`, and checks them against
- * the file's dialect. At the end there are none. */
+ * the file's dialect and the mode. At the end there are none. */
 MUST_CHECK Status rows_read(Rows *rows, Blocks *blocks, uint64_t limit, Error *error);
 
 /* As it stands in the file; empty if the row is too short. Twelve bytes are readable from it. */
@@ -95,7 +96,18 @@ MUST_CHECK Status rows_cell_text(const Rows *rows, uint32_t row, uint32_t cell, 
 /* The number of cells up to the last one that holds anything. */
 uint32_t rows_extent(const Rows *rows, uint32_t row);
 
+/* Fills a verdict on one row. `arena` may be NULL if the verdict takes no rescued data. */
+MUST_CHECK Status rows_judge(const Rows *rows, const Dialect *dialect, uint32_t row, Arena *arena,
+ Verdict *verdict, Error *error);
+
+/* long_separator.c: CsvKernels.find_marks for a separator of several bytes, of which it marks the
+ * last. */
+void find_marks_of_long_separator(Text text, Punctuation punctuation, Text separator, Marks *marks);
+
 /* cells.c: the kinds and values of cells */
+
+/* Whether a stripped cell is NULL or a value of the type. */
+bool cell_fits(const Rows *rows, Text cell, const Type *type);
 
 /* 0 for NULL. */
 Kinds cell_kinds(const Rows *rows, Text cell);

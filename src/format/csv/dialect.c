@@ -63,7 +63,7 @@ static Votes weigh_row(const Rows *rows, uint32_t row)
 
 static bool names_declared_column(const Rows *rows, uint32_t row)
 {
-    const Type *declared = rows->input->declared;
+    const Type *declared = rows->input->text.declared;
     for (uint32_t cell = 0; cell < MIN(rows->items[row].width, declared->field_count); cell++) {
         const Text name = text_trim(rows_cell(rows, row, cell));
         for (uint32_t i = 0; i < declared->field_count; i++) {
@@ -80,7 +80,7 @@ static bool is_header(const Rows *rows, uint32_t row)
     if (input->header != CHOICE_UNSET) return input->header == CHOICE_YES;
     const Votes votes = weigh_row(rows, row);
     if (votes.names > votes.values) return true;
-    return votes.values == 0 && (!input->declared || names_declared_column(rows, row));
+    return votes.values == 0 && (!input->text.declared || names_declared_column(rows, row));
 }
 
 /* The title */

@@ -4,43 +4,53 @@
 #include <ctype.h>
 #include <utf8proc.h>
 
-static Status read_options(CsvInput *input, const Properties *given, Choice *infers, Error *error)
+static Status take_separator(CsvInput *input, const char *separator, Error *error)
+{
+    /* Like Spark, take the two characters \t for a tab too. */
+    const Text text = text_of(strcmp(separator, "\\t") == 0 ? "\t" : separator);
+    const char quote = input->punctuation.quote;
+    if (text.length == 0 || strpbrk(text.data, "\r\n") || (quote && strchr(text.data, quote))) {
+        return FAIL(error, ERROR_INVALID_OPTIONS,
+                    "the option `sep` cannot be empty, or hold a line end or the quote");
+    }
+    input->punctuation.separator = text.data[text.length - 1];
+    if (text.length > 1) input->long_separator = text;
+    return STATUS_OK;
+}
+
+static Status read_options(CsvInput *input, const Properties *given, const Type *declared,
+                           Runtime *runtime, Arena *arena, Error *error)
 {
     Punctuation *punctuation = &input->punctuation;
     punctuation->quote = '"';
-    const char *mode = "FAILFAST";
+    const char *separator = NULL;
     const char *null_value = "";
-    Choice implied; /* Quoted line ends are always read, and all files give their columns. */
     const Option known[] = {
-        {"sep", .character = &punctuation->separator},
-        {"delimiter", .character = &punctuation->separator},
+        {"sep", .text = &separator},
+        {"delimiter", .text = &separator},
         {"quote", .character = &punctuation->quote},
         {"escape", .character = &punctuation->escape},
         {"comment", .character = &punctuation->comment},
         {"header", .choice = &input->header},
-        {"inferSchema", .choice = infers},
-        {"inferColumnTypes", .choice = infers},
+        {"enforceSchema", .choice = &input->enforces_schema},
+        {"inferSchema", .choice = &input->text.infers_types},
         {"ignoreLeadingWhiteSpace", .choice = &input->trims_leading},
         {"ignoreTrailingWhiteSpace", .choice = &input->trims_trailing},
-        {"multiLine", .choice = &implied},
-        {"mergeSchema", .choice = &implied},
         {"skipRows", .count = &input->skipped_lines},
-        {"mode", .text = &mode},
         {"nullValue", .text = &null_value},
-        {"encoding", .text = &input->survey.encoding},
-        {"charset", .text = &input->survey.encoding},
-        {"dateFormat", .text = &input->values.date_format},
-        {"timestampFormat", .text = &input->values.timestamp_format},
-        {"timeZone", .text = &input->values.zone_name},
+        {"emptyValue", .text = &input->empty_value},
+        {"nanValue", .text = &input->nan_value},
+        {"positiveInf", .text = &input->positive_infinity},
+        {"negativeInf", .text = &input->negative_infinity},
+        {"preferDate", .only = "true"},
+        {"unescapedQuoteHandling", .only = "RAISE_ERROR"},
+        {"maxColumns", .only = "*"},
+        {"maxCharsPerColumn", .only = "*"},
         {0},
     };
-    TRY(options_read("CSV", given, known, error));
+    TRY(input_begin(&input->text, "CSV", known, given, declared, runtime, arena, error));
+    if (separator) TRY(take_separator(input, separator, error));
     input->null_value = text_of(null_value);
-    input->is_permissive = name_equal(mode, "PERMISSIVE");
-    if (!input->is_permissive && !name_equal(mode, "FAILFAST")) {
-        return FAIL(error, ERROR_INVALID_OPTIONS,
-                    "the option `mode` takes FAILFAST or PERMISSIVE for CSV, not '%s'", mode);
-    }
     if (punctuation->escape == punctuation->quote) punctuation->escape = '\0';
     const char quote = punctuation->quote;
     const char *taken = punctuation->separator ? (char[]){punctuation->separator, 0} : ",;\t|";
@@ -112,7 +122,7 @@ static bool is_like(const Dialect *dialect, const Dialect *model)
 /* The files' columns are matched by name. One with no header continues the file before it. */
 static Status unite_columns(CsvInput *input, Arena *arena, Error *error)
 {
-    Survey *survey = &input->survey;
+    Survey *survey = &input->text.survey;
     Shape keys = {0};
     const Dialect *model = NULL;
     for (uint32_t i = 0; i < survey->file_count; i++) {
@@ -137,9 +147,12 @@ static Status unite_columns(CsvInput *input, Arena *arena, Error *error)
     return STATUS_OK;
 }
 
-/* By name if the header has all the declared ones; else by position, as in Spark. */
-static Status match_declared(const Type *declared, const TextFile *file, Arena *arena, Error *error)
+/* By name if the header has all the declared ones, or no others; else by position, as in Spark. */
+static Status match_declared(const CsvInput *input, const TextFile *file, Arena *arena,
+                             Error *error)
 {
+    const Type *declared = input->text.declared;
+    const bool goes_by_name = input->enforces_schema != CHOICE_YES;
     Dialect *dialect = (Dialect *)file->details;
     const uint32_t count = declared->field_count;
     NEED(dialect->columns = ARENA_ARRAY(arena, int32_t, MAX(dialect->width, count), error));
@@ -148,7 +161,7 @@ static Status match_declared(const Type *declared, const TextFile *file, Arena *
     uint32_t named = 0;
     const char *misplaced = NULL;
     for (uint32_t cell = 0; cell < dialect->width; cell++) {
-        int32_t column = dialect->has_header ? type_find_field(declared, dialect->names[cell]) : -1;
+        int32_t column = dialect->has_header && goes_by_name ? type_find_field(declared, dialect->names[cell]) : -1;
         if (column >= 0 && is_named[column]) column = -1;
         dialect->columns[cell] = column;
         if (column < 0) continue;
@@ -156,7 +169,11 @@ static Status match_declared(const Type *declared, const TextFile *file, Arena *
         named++;
         if ((uint32_t)column != cell) misplaced = dialect->names[cell];
     }
-    if (named == count) return STATUS_OK;
+    if (named == count || (named && named == dialect->width)) return STATUS_OK;
+    if (dialect->has_header && input->enforces_schema == CHOICE_NO) {
+        return FAIL(error, ERROR_MALFORMED_RECORD_IN_PARSING,
+                    "%s: the header does not have the names of the schema", file->path);
+    }
     if (misplaced) {
         error_set(error, ERROR_MALFORMED_RECORD_IN_PARSING,
                   "%s: the header lacks a column of the schema, and has `%s` in another place",
@@ -173,7 +190,7 @@ static Status match_declared(const Type *declared, const TextFile *file, Arena *
 
 static Status match_files(CsvInput *input, Arena *arena, Error *error)
 {
-    const Type *declared = input->declared;
+    const Type *declared = input->text.declared;
     if (!declared) return unite_columns(input, arena, error);
     for (uint32_t i = 0; i < declared->field_count; i++) {
         const Field *field = &declared->fields[i];
@@ -181,8 +198,8 @@ static Status match_files(CsvInput *input, Arena *arena, Error *error)
         return FAIL(error, ERROR_UNSUPPORTED_FEATURE, "CSV cannot hold the column `%s` of type %s",
                     field->name, type_name(field->type).text);
     }
-    for (uint32_t i = 0; i < input->survey.file_count; i++) {
-        TRY(match_declared(declared, &input->survey.files[i], arena, error));
+    for (uint32_t i = 0; i < input->text.survey.file_count; i++) {
+        TRY(match_declared(input, &input->text.survey.files[i], arena, error));
     }
     return STATUS_OK;
 }
@@ -203,21 +220,22 @@ static Status gather_kinds(const Rows *rows, Shape *shape, Arena *arena, Error *
 }
 
 static Status read_records(const Survey *survey, Blocks *blocks, uint64_t limit, Shape *shape,
-                           Arena *arena, Arena *scratch, uint64_t *row_count, Error *error)
+                           Arena *arena, Arena *scratch, Tally *tally, Error *error)
 {
     const CsvInput *input = (const CsvInput *)survey;
     const Dialect *dialect = blocks->file->details;
-    for (uint32_t cell = 0; !input->declared && cell < dialect->width; cell++) {
+    for (uint32_t cell = 0; !input->text.declared && cell < dialect->width; cell++) {
         const Text name = survey->shape.members.items[dialect->columns[cell]]->name;
         uint32_t position;
         TRY(shape_add(shape, name, arena, &position, error));
     }
     Rows rows;
     TRY(rows_init(&rows, input, scratch, error));
+    rows.is_survey = true;
     do {
         TRY(rows_read(&rows, blocks, limit, error));
         TRY(gather_kinds(&rows, shape, arena, error));
-        *row_count += rows.count;
+        *tally = rows.tally;
     } while (rows.count);
     return STATUS_OK;
 }
@@ -236,18 +254,18 @@ static bool is_named_anywhere(const Survey *survey, int32_t column)
 /* Decides what only all the columns together can tell. */
 static void settle_columns(CsvInput *input)
 {
-    Shape *record = &input->survey.shape;
+    Shape *record = &input->text.survey.shape;
     Shape **columns = record->members.items;
     /* A separator at the end of each line makes no column. */
     while (record->members.count > 1 && columns[record->members.count - 1]->kinds == 0 &&
-           !is_named_anywhere(&input->survey, (int32_t)record->members.count - 1)) {
+           !is_named_anywhere(&input->text.survey, (int32_t)record->members.count - 1)) {
         record->members.count--;
     }
     Kinds marks = 0;
     for (uint32_t i = 0; i < record->members.count; i++) {
         if (kinds_type(columns[i]->kinds) == TYPE_DOUBLE) marks |= columns[i]->kinds;
     }
-    const bool has_patterns = input->values.date_pattern || input->values.timestamp_pattern;
+    const bool has_patterns = input->text.values.date_pattern || input->text.values.timestamp_pattern;
     for (uint32_t i = 0; i < record->members.count; i++) {
         const Kinds kinds = columns[i]->kinds & ~KIND_INTEGER;
         /* Beside 2,5 the number 1.250 may be a thousand times what it seems, and the reverse. */
@@ -310,7 +328,7 @@ static void warn_of_titles(const Survey *survey, const Runtime *runtime)
 
 typedef struct {
     SplitReader reader;
-    const Type *wanted;
+    const TextDataFile *file;
     int32_t *cells; /* For each wanted column, its place in a row, or -1. */
     Blocks blocks;
     uint64_t limit;
@@ -336,11 +354,23 @@ static Status advance(SplitReader *reader, Arena *scratch, uint32_t *row_count, 
     return STATUS_OK;
 }
 
+static Status judge(const SplitReader *reader, uint32_t row, Arena *scratch, Verdict *verdict,
+                    Error *error)
+{
+    const CsvReader *self = (const CsvReader *)reader;
+    return rows_judge(&self->rows, self->file->file->details, self->window_start + row, scratch,
+                      verdict, error);
+}
+
 static Status decode(SplitReader *reader, uint32_t column, const uint32_t *rows, uint32_t count,
                      Arena *scratch, const Vector **out, Error *error)
 {
     const CsvReader *self = (const CsvReader *)reader;
-    const Field *field = &self->wanted->fields[column];
+    const Field *field = &self->file->wanted->fields[column];
+    if (input_is_fault_column(&self->rows.input->text, field)) {
+        return input_decode_faults(self->file, field, reader, judge, rows, count, scratch, out,
+                                   error);
+    }
     if (self->cells[column] < 0) {
         NEED(*out = vector_of_nulls(field->type, count, scratch, error));
         return STATUS_OK;
@@ -351,7 +381,7 @@ static Status decode(SplitReader *reader, uint32_t column, const uint32_t *rows,
 
 static Status find_cells(const TextDataFile *file, int32_t *cells, Arena *arena, Error *error)
 {
-    const Type *schema = ((const CsvInput *)file->survey)->schema;
+    const Type *schema = ((const TextInput *)file->survey)->schema;
     const Dialect *dialect = file->file->details;
     Shape wanted = {0};
     for (uint32_t i = 0; i < file->wanted->field_count; i++) {
@@ -379,7 +409,7 @@ static Status read_split(const DataFile *data_file, uint32_t split, Arena *arena
     CsvReader *self = ARENA_NEW(arena, CsvReader, 1, error);
     NEED(self);
     self->reader = (SplitReader){advance, decode};
-    self->wanted = file->wanted;
+    self->file = file;
     NEED(self->cells = ARENA_ARRAY(arena, int32_t, file->wanted->field_count, error));
     TRY(find_cells(file, self->cells, arena, error));
     TRY(rows_init(&self->rows, (const CsvInput *)file->survey, arena, error));
@@ -394,23 +424,18 @@ static Status inspect(Runtime *runtime, const FileList *files, const Properties 
 {
     CsvInput *input = ARENA_NEW(arena, CsvInput, 1, error);
     NEED(input);
-    Survey *survey = &input->survey;
+    Survey *survey = &input->text.survey;
     *survey = (Survey){csv_find_dialect, read_records, read_split, .indentation = ""};
-    input->schema = input->declared = declared;
-    Choice infers = CHOICE_YES;
-    TRY(read_options(input, options, &infers, error));
-    TRY(value_syntax_prepare(&input->values, runtime, arena, error));
+    TRY(read_options(input, options, declared, runtime, arena, error));
     TRY(survey_prepare(survey, runtime, files, arena, error));
     TRY(match_files(input, arena, error));
     TRY(survey_read(survey, runtime, arena, error));
     if (!declared) {
         settle_columns(input);
-        if (infers == CHOICE_YES) warn_of_text(&survey->shape, runtime);
-        NEED(input->schema = survey_schema(survey, infers == CHOICE_YES, arena, error));
+        if (input->text.infers_types != CHOICE_NO) warn_of_text(&survey->shape, runtime);
     }
     warn_of_titles(survey, runtime);
-    *out = (Layout){input->schema, survey->row_count, input};
-    return STATUS_OK;
+    return input_finish(&input->text, declared, runtime, arena, out, error);
 }
 
 const FileFormat csv_format = {"csv", inspect, survey_open, csv_create_writer};

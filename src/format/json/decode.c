@@ -21,7 +21,10 @@ struct Target {
 
 typedef struct {
     SplitReader reader;
-    const JsonInput *input;
+    const TextDataFile *file;
+    const TextInput *input;
+    JsonJudge *judge;    /* NULL unless the input is lenient, like `records`. */
+    JsonRecord *records; /* Of the window. */
     Target record;
     Blocks blocks;
     uint64_t limit;
@@ -81,10 +84,11 @@ static int32_t find_field(const Target *target, Text key, uint32_t likely)
 /* Values */
 
 typedef struct {
-    const JsonReader *reader;
+    const ValueSyntax *values;
     const char *column;
     Arena *arena;
     VariantWriter *variants;
+    bool *has_skipped; /* Set if a member has no field. May be NULL. */
 } Decoding;
 
 static Status decode_value(const Decoding *decoding, JsonCursor *cursor, const Target *target,
@@ -153,7 +157,7 @@ static Status append_scalar(const Decoding *decoding, JsonKind kind, Text text, 
         /* As in Spark, a number is the seconds since 1970. */
         is_valid = parse_decimal(text, DECIMAL_INT64_PRECISION, 6, &value);
     } else if (is_valid) {
-        is_valid = value_syntax_parse(&decoding->reader->input->values, text, type, &value);
+        is_valid = value_syntax_parse(decoding->values, text, type, &value);
     }
     if (is_valid) return builder_append_value(builder, &value, error);
     describe_bad_value(text, decoding->column, type, error);
@@ -215,6 +219,7 @@ static Status decode_struct(const Decoding *decoding, JsonCursor *cursor, const 
         if (!found) break;
         const int32_t field = find_field(target, key, likely);
         if (field < 0) {
+            if (decoding->has_skipped) *decoding->has_skipped = true;
             TRY(json_skip(cursor, NULL, error));
             continue;
         }
@@ -257,6 +262,99 @@ static Status decode_value(const Decoding *decoding, JsonCursor *cursor, const T
     return append_scalar(decoding, kind, text, builder, error);
 }
 
+/* Verdicts */
+
+struct JsonJudge {
+    const TextInput *input;
+    Field declared;
+    Target record;
+    Arena *trials; /* For values that are decoded only to see whether they can be. */
+};
+
+JsonJudge *json_judge_create(const TextInput *input, Arena *arena, Error *error)
+{
+    JsonJudge *judge = ARENA_NEW(arena, JsonJudge, 1, error);
+    if (!judge || !(judge->trials = arena_child(arena, error))) return NULL;
+    judge->input = input;
+    judge->declared.type = input->declared;
+    if (!input->declared) return judge;
+    TRY_OR_NULL(prepare_target(&judge->record, &judge->declared, input->declared, arena, error));
+    return judge;
+}
+
+typedef enum { FITS, FITS_IN_PART, DOES_NOT_FIT } Fit;
+
+static Status try_value(const JsonJudge *judge, const Target *target, Text value, Fit *out,
+                        Error *error)
+{
+    Arena *arena = judge->trials;
+    const ArenaMark mark = arena_mark(arena);
+    VariantWriter variants;
+    TRY(variant_writer_create(arena, &variants, error));
+    bool has_skipped = false;
+    const Decoding decoding = {&judge->input->values, "", arena, &variants, &has_skipped};
+    Builder *builder = builder_create(target->field->type, 1, arena, error);
+    NEED(builder);
+    JsonCursor cursor = json_record_cursor(value);
+    const Status status = decode_value(&decoding, &cursor, target, builder, error);
+    arena_rewind(arena, mark);
+    *out = status != STATUS_OK ? DOES_NOT_FIT : has_skipped ? FITS_IN_PART : FITS;
+    const bool is_about_value =
+        status == STATUS_OK || error->error_class == ERROR_MALFORMED_RECORD_IN_PARSING;
+    return is_about_value ? STATUS_OK : STATUS_FAILED;
+}
+
+static Status judge_record(const JsonJudge *judge, JsonRecord record, Verdict *verdict,
+                           Error *error)
+{
+    verdict->record = record.text;
+    verdict->is_malformed = record.is_broken;
+    /* An inferred type holds all values. */
+    if (record.is_broken || !judge->input->declared) return STATUS_OK;
+    arena_reset(judge->trials);
+    JsonCursor cursor = json_record_cursor(record.text);
+    TRY(json_enter(&cursor, JSON_OBJECT, error));
+    for (uint32_t likely = 0;; likely++) {
+        Text key, value;
+        bool found;
+        TRY(json_next_member(&cursor, judge->trials, &key, &found, error));
+        if (!found) return STATUS_OK;
+        TRY(json_skip(&cursor, &value, error));
+        const int32_t field = find_field(&judge->record, key, likely);
+        Fit fit = FITS_IN_PART;
+        if (field >= 0) TRY(try_value(judge, &judge->record.children[field], value, &fit, error));
+        if (fit == FITS_IN_PART) verdict_rescue(verdict, key, value, true);
+        if (fit == DOES_NOT_FIT) verdict_reject(verdict, key, value, true);
+    }
+}
+
+Status json_sift_records(JsonJudge *judge, Blocks *blocks, uint64_t limit, uint32_t most,
+                         JsonRecord *records, uint32_t *count, Tally *tally, Error *error)
+{
+    const ReadMode mode = judge->input->mode;
+    uint32_t found;
+    do {
+        TRY(json_cut_records(blocks, limit, mode, most, records, &found, error));
+        *count = 0;
+        for (uint32_t i = 0; i < found; i++) {
+            Verdict verdict = {judge->input};
+            TRY(judge_record(judge, records[i], &verdict, error));
+            if (verdict.is_malformed) tally_malformed(tally, blocks, verdict.record.data);
+            if (verdict.is_malformed && mode == MODE_DROPMALFORMED) continue;
+            records[(*count)++] = records[i];
+        }
+    } while (found && *count == 0);
+    tally->rows += *count;
+    return STATUS_OK;
+}
+
+static Status judge_row(const SplitReader *reader, uint32_t row, Arena *scratch, Verdict *verdict,
+                        Error *error)
+{
+    const JsonReader *self = (const JsonReader *)reader;
+    return judge_record(self->judge, self->records[row], verdict, error);
+}
+
 /* Windows */
 
 static Status note_members(void *context, JsonCursor *cursor, uint32_t row, Error *error)
@@ -284,8 +382,19 @@ static Status advance(SplitReader *reader, Arena *scratch, uint32_t *row_count, 
 {
     JsonReader *self = (JsonReader *)reader;
     self->scratch = scratch;
-    return json_read_records(&self->blocks, self->limit, self->most_rows, note_members, self,
-                             row_count, error);
+    if (!self->judge) {
+        return json_read_records(&self->blocks, self->limit, self->most_rows, note_members, self,
+                                 row_count, error);
+    }
+    TRY(json_sift_records(self->judge, &self->blocks, self->limit, self->most_rows, self->records,
+                          row_count, &(Tally){0}, error));
+    for (uint32_t row = 0; row < *row_count; row++) {
+        const JsonRecord record = self->records[row];
+        JsonCursor cursor = json_record_cursor(record.is_broken ? text_of("{}") : record.text);
+        if (note_members(self, &cursor, row, error) == STATUS_OK) continue;
+        return blocks_locate(&self->blocks, record.text.data, error);
+    }
+    return STATUS_OK;
 }
 
 static Status decode(SplitReader *reader, uint32_t column, const uint32_t *rows, uint32_t count,
@@ -293,20 +402,27 @@ static Status decode(SplitReader *reader, uint32_t column, const uint32_t *rows,
 {
     const JsonReader *self = (const JsonReader *)reader;
     const Target *target = &self->record.children[column];
+    if (input_is_fault_column(self->input, target->field)) {
+        return input_decode_faults(self->file, target->field, reader, judge_row, rows, count,
+                                   scratch, out, error);
+    }
     const Text *members = self->members + column * self->most_rows;
     VariantWriter variants;
     TRY(variant_writer_create(scratch, &variants, error));
-    const Decoding decoding = {self, target->field->name, scratch, &variants};
+    const Decoding decoding = {&self->input->values, target->field->name, scratch, &variants};
     Builder *builder = builder_create(target->field->type, count, scratch, error);
     NEED(builder);
     for (uint32_t i = 0; i < count; i++) {
         const Text member = members[rows ? rows[i] : i];
-        if (!member.data) {
+        Fit fit = member.data ? FITS : DOES_NOT_FIT;
+        if (member.data && self->judge && self->input->declared) {
+            TRY(try_value(self->judge, target, member, &fit, error));
+        }
+        if (fit == DOES_NOT_FIT) {
             TRY(builder_append_null(builder, error));
             continue;
         }
-        JsonCursor cursor = json_cursor(member);
-        cursor.allows_non_finite = true;
+        JsonCursor cursor = json_record_cursor(member);
         if (decode_value(&decoding, &cursor, target, builder, error) != STATUS_OK) {
             return blocks_locate(&self->blocks, cursor.position, error);
         }
@@ -323,13 +439,18 @@ Status json_read_split(const DataFile *data_file, uint32_t split, Arena *arena, 
     Field *record = self ? ARENA_NEW(arena, Field, 1, error) : NULL;
     NEED(record);
     self->reader = (SplitReader){advance, decode};
-    self->input = (const JsonInput *)file->survey;
+    self->file = file;
+    self->input = (const TextInput *)file->survey;
     record->type = file->wanted;
     TRY(prepare_target(&self->record, record, self->input->declared, arena, error));
 
     const uint32_t width = file->wanted->field_count;
     self->most_rows = MIN(file->file->runtime->batch_rows, 1 + MOST_MEMBERS / (width + 1));
     NEED(self->members = ARENA_ARRAY(arena, Text, width * self->most_rows, error));
+    if (input_is_lenient(self->input)) {
+        NEED(self->judge = json_judge_create(self->input, arena, error));
+        NEED(self->records = ARENA_ARRAY(arena, JsonRecord, self->most_rows, error));
+    }
     *out = &self->reader;
     return survey_open_split(file, split, arena, &self->blocks, &self->limit, error);
 }

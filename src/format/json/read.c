@@ -78,69 +78,73 @@ static Status infer_record(void *context, JsonCursor *cursor, uint32_t index, Er
     return infer_object(inference, cursor, inference->record, error);
 }
 
-static Status check_record(void *context, JsonCursor *cursor, uint32_t index, Error *error)
+/* Only records that are known to be whole give evidence. */
+static Status sift_records(const TextInput *input, Inference *inference, Blocks *blocks,
+                           uint64_t limit, Arena *scratch, Tally *tally, Error *error)
 {
-    if (json_at_end(cursor) || *cursor->position != '{')
-        return json_fail(cursor, "an object", error);
-    return json_skip(cursor, NULL, error);
-}
-
-static Status read_records(const Survey *survey, Blocks *blocks, uint64_t limit, Shape *shape,
-                           Arena *arena, Arena *scratch, uint64_t *row_count, Error *error)
-{
-    const RecordVisitor visit = ((const JsonInput *)survey)->declared ? check_record : infer_record;
-    Inference inference = {shape, arena, arena_child(scratch, error)};
-    NEED(inference.scratch);
+    JsonJudge *judge = json_judge_create(input, scratch, error);
+    JsonRecord *records = ARENA_ARRAY(scratch, JsonRecord, BATCH_ROWS, error);
+    NEED(judge && records);
     uint32_t count;
     do {
-        TRY(json_read_records(blocks, limit, BATCH_ROWS, visit, &inference, &count, error));
-        *row_count += count;
+        TRY(json_sift_records(judge, blocks, limit, BATCH_ROWS, records, &count, tally, error));
+        for (uint32_t i = 0; !input->declared && i < count; i++) {
+            if (records[i].is_broken) continue;
+            JsonCursor cursor = json_record_cursor(records[i].text);
+            if (infer_record(inference, &cursor, i, error) == STATUS_OK) continue;
+            return blocks_locate(blocks, cursor.start, error);
+        }
     } while (count);
     return STATUS_OK;
 }
 
-static Status read_options(JsonInput *input, const Properties *given, Choice *keeps_text,
-                           Error *error)
+static Status read_records(const Survey *survey, Blocks *blocks, uint64_t limit, Shape *shape,
+                           Arena *arena, Arena *scratch, Tally *tally, Error *error)
 {
-    const char *mode = "FAILFAST";
-    Choice implied; /* A record may always span lines, and all files give their columns. */
-    const Option known[] = {
-        {"multiLine", .choice = &implied},
-        {"mergeSchema", .choice = &implied},
-        {"primitivesAsString", .choice = keeps_text},
-        {"mode", .text = &mode},
-        {"encoding", .text = &input->survey.encoding},
-        {"charset", .text = &input->survey.encoding},
-        {"dateFormat", .text = &input->values.date_format},
-        {"timestampFormat", .text = &input->values.timestamp_format},
-        {"timeZone", .text = &input->values.zone_name},
-        {0},
-    };
-    TRY(options_read("JSON", given, known, error));
-    if (name_equal(mode, "FAILFAST")) return STATUS_OK;
-    return FAIL(error, ERROR_INVALID_OPTIONS,
-                "the option `mode` takes only FAILFAST for JSON, not '%s'", mode);
+    const TextInput *input = (const TextInput *)survey;
+    Inference inference = {shape, arena, arena_child(scratch, error)};
+    NEED(inference.scratch);
+    if (input_is_lenient(input)) {
+        return sift_records(input, &inference, blocks, limit, scratch, tally, error);
+    }
+    const RecordVisitor visit = input->declared ? json_check_record : infer_record;
+    uint32_t count;
+    do {
+        TRY(json_read_records(blocks, limit, BATCH_ROWS, visit, &inference, &count, error));
+        tally->rows += count;
+    } while (count);
+    return STATUS_OK;
 }
 
 static Status inspect(Runtime *runtime, const FileList *files, const Properties *options,
                       const Type *declared, Arena *arena, Layout *out, Error *error)
 {
-    JsonInput *input = ARENA_NEW(arena, JsonInput, 1, error);
+    TextInput *input = ARENA_NEW(arena, TextInput, 1, error);
     NEED(input);
-    Survey *survey = &input->survey;
-    *survey =
+    input->survey =
         (Survey){json_find_first_record, read_records, json_read_split, .indentation = " \t\r\n"};
-    input->declared = declared;
+    input->adds_corrupt_column = true;
     Choice keeps_text = CHOICE_NO;
-    TRY(read_options(input, options, &keeps_text, error));
-    TRY(value_syntax_prepare(&input->values, runtime, arena, error));
-    TRY(survey_prepare(survey, runtime, files, arena, error));
-    TRY(survey_read(survey, runtime, arena, error));
-    const Type *schema =
-        declared ? declared : survey_schema(survey, keeps_text == CHOICE_NO, arena, error);
-    NEED(schema);
-    *out = (Layout){schema, survey->row_count, input};
-    return STATUS_OK;
+    const Option known[] = {
+        {"primitivesAsString", .choice = &keeps_text},
+        {"inferSchema", .only = "true"},
+        {"allowNonNumericNumbers", .only = "true"},
+        {"allowComments", .only = "false"},
+        {"allowSingleQuotes", .only = "false"},
+        {"allowUnquotedFieldNames", .only = "false"},
+        {"allowUnquotedControlChars", .only = "false"},
+        {"allowNumericLeadingZeros", .only = "false"},
+        {"allowBackslashEscapingAnyCharacter", .only = "false"},
+        {"dropFieldIfAllNull", .only = "false"},
+        {"inferTimestamp", .only = "false"},
+        {"prefersDecimal", .only = "false"},
+        {0},
+    };
+    TRY(input_begin(input, "JSON", known, options, declared, runtime, arena, error));
+    if (keeps_text == CHOICE_YES) input->infers_types = CHOICE_NO;
+    TRY(survey_prepare(&input->survey, runtime, files, arena, error));
+    TRY(survey_read(&input->survey, runtime, arena, error));
+    return input_finish(input, declared, runtime, arena, out, error);
 }
 
 const FileFormat json_format = {"json", inspect, survey_open, json_create_writer};

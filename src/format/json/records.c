@@ -12,9 +12,9 @@ static const char in_arrays;
 /* A token that the end of a block cuts fails no further from that end than this. */
 enum { LONGEST_CUT_TOKEN = 16 };
 
-static JsonCursor cursor_over(const Blocks *blocks)
+JsonCursor json_record_cursor(Text text)
 {
-    JsonCursor cursor = json_cursor(blocks_text(blocks));
+    JsonCursor cursor = json_cursor(text);
     cursor.allows_non_finite = true;
     return cursor;
 }
@@ -58,8 +58,10 @@ static Status locate(const Blocks *blocks, const JsonCursor *cursor, Error *erro
         error_set(error, error->error_class, "the file ends inside this record: expected %s",
                   cursor->expected);
     } else if (cursor->expected) {
-        error_set(error, error->error_class, "invalid JSON on line %" PRIu64 ": expected %s",
-                  blocks_line(blocks, cursor->position), cursor->expected);
+        const TextPlace place = blocks_place(blocks, cursor->position);
+        error_set(error, error->error_class,
+                  "invalid JSON on line %" PRIu64 ", column %" PRIu64 ": expected %s", place.line,
+                  place.column, cursor->expected);
     }
     return blocks_locate(blocks, cursor->start, error);
 }
@@ -68,7 +70,7 @@ Status json_find_first_record(const Survey *survey, Blocks *blocks, Arena *arena
                               const void **details, Error *error)
 {
     for (;;) {
-        JsonCursor cursor = cursor_over(blocks);
+        JsonCursor cursor = json_record_cursor(blocks_text(blocks));
         const bool is_in_array = !json_at_end(&cursor) && *cursor.position == '[';
         const Status status = is_in_array ? enter_array(&cursor, error) : STATUS_OK;
         if (needs_more(blocks, &cursor, status)) {
@@ -87,7 +89,7 @@ Status json_read_records(Blocks *blocks, uint64_t limit, uint32_t most, RecordVi
 {
     const bool is_in_array = blocks->file->details == &in_arrays;
     for (*count = 0; *count < most && blocks_offset(blocks) < limit;) {
-        JsonCursor cursor = cursor_over(blocks);
+        JsonCursor cursor = json_record_cursor(blocks_text(blocks));
         if (blocks->at_end && json_at_end(&cursor)) break;
         Status status = visit(context, &cursor, *count, error);
         if (status == STATUS_OK) status = leave_record(&cursor, is_in_array, error);
@@ -102,6 +104,53 @@ Status json_read_records(Blocks *blocks, uint64_t limit, uint32_t most, RecordVi
         ++*count;
     }
     return STATUS_OK;
+}
+
+Status json_check_record(void *context, JsonCursor *cursor, uint32_t index, Error *error)
+{
+    if (json_at_end(cursor) || *cursor->position != '{') {
+        return json_fail(cursor, "an object", error);
+    }
+    return json_skip(cursor, NULL, error);
+}
+
+typedef struct {
+    const Blocks *blocks;
+    bool passes_broken_lines;
+    JsonRecord *records;
+} Cutting;
+
+static Status cut_record(void *context, JsonCursor *cursor, uint32_t index, Error *error)
+{
+    const Cutting *cutting = context;
+    json_at_end(cursor);
+    const JsonCursor before = *cursor;
+    const char *start = before.position;
+    const Status status = json_check_record(NULL, cursor, index, error);
+    cutting->records[index] = (JsonRecord){{start, (size_t)(cursor->position - start)}};
+    if (status == STATUS_OK || !cutting->passes_broken_lines || !cursor->expected ||
+        needs_more(cutting->blocks, cursor, status)) {
+        return status;
+    }
+    const char *end = start;
+    while (end < cursor->end && *end != '\n' && *end != '\r') {
+        end++;
+    }
+    const Text line = {start, (size_t)(end - start)};
+    /* In a record that is spread over lines, the next line would be a part and not a record. */
+    if (text_is(text_trim(line), "{")) return STATUS_FAILED;
+    *cursor = before;
+    cursor->position = end;
+    cutting->records[index] = (JsonRecord){line, .is_broken = true};
+    return STATUS_OK;
+}
+
+Status json_cut_records(Blocks *blocks, uint64_t limit, ReadMode mode, uint32_t most,
+                        JsonRecord *records, uint32_t *count, Error *error)
+{
+    const bool is_in_array = blocks->file->details == &in_arrays;
+    Cutting cutting = {blocks, mode != MODE_FAILFAST && !is_in_array, records};
+    return json_read_records(blocks, limit, most, cut_record, &cutting, count, error);
 }
 
 Status json_fail_repeated(Text key, Error *error)

@@ -5,16 +5,7 @@
 #define SILT_FORMAT_JSON_RECORDS_H
 
 #include "format/json/json.h"
-#include "format/text/options.h"
-#include "format/text/survey.h"
-#include "format/text/values.h"
-
-/* The options of one read, and what the survey of its files found. */
-typedef struct {
-    Survey survey;
-    const Type *declared;
-    ValueSyntax values;
-} JsonInput;
+#include "format/text/input.h"
 
 /* records.c: from one record to the next */
 
@@ -32,9 +23,38 @@ MUST_CHECK Status json_read_records(Blocks *blocks, uint64_t limit, uint32_t mos
                                     RecordVisitor visit, void *context, uint32_t *count,
                                     Error *error);
 
+/* A RecordVisitor that only checks the syntax. */
+MUST_CHECK Status json_check_record(void *context, JsonCursor *cursor, uint32_t index,
+                                    Error *error);
+
+/* A cursor over a record or a part of one. */
+JsonCursor json_record_cursor(Text text);
+
 MUST_CHECK Status json_fail_repeated(Text key, Error *error);
 
-/* decode.c: DataFile.read_split */
+typedef struct {
+    Text text;
+    bool is_broken; /* It is a line that does not begin with a JSON object. */
+} JsonRecord;
+
+/* Like json_read_records, but it only finds where the records are, and passes over broken lines
+ * unless the mode is FAILFAST. */
+MUST_CHECK Status json_cut_records(Blocks *blocks, uint64_t limit, ReadMode mode, uint32_t most,
+                                   JsonRecord *records, uint32_t *count, Error *error);
+
+/* decode.c: from records to values */
+
+/* For lenient input. It lives in an arena, and serves one thread. */
+typedef struct JsonJudge JsonJudge;
+
+MUST_CHECK JsonJudge *json_judge_create(const TextInput *input, Arena *arena, Error *error);
+
+/* Like json_cut_records, but it also counts, and leaves out what the mode drops. */
+MUST_CHECK Status json_sift_records(JsonJudge *judge, Blocks *blocks, uint64_t limit, uint32_t most,
+                                    JsonRecord *records, uint32_t *count, Tally *tally,
+                                    Error *error);
+
+/* DataFile.read_split */
 MUST_CHECK Status json_read_split(const DataFile *file, uint32_t split, Arena *arena,
                                   SplitReader **out, Error *error);
 

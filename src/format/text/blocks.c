@@ -118,7 +118,7 @@ Status blocks_open(Blocks *blocks, const TextFile *file, uint64_t offset, bool i
     return STATUS_OK;
 }
 
-static Status count_lines(const TextFile *file, uint64_t length, Arena *arena, uint64_t *out,
+static Status count_lines(const TextFile *file, uint64_t length, Arena *arena, TextPlace *out,
                           Error *error)
 {
     enum { STEP = 1 << 16 };
@@ -126,34 +126,40 @@ static Status count_lines(const TextFile *file, uint64_t length, Arena *arena, u
     NEED(bytes);
     Stream *stream;
     TRY(stream_open(file->runtime, file->path, file->encoding, 0, arena, &stream, error));
-    uint64_t line = 1;
+    TextPlace place = {1, 1};
     char previous = '\0';
     for (size_t size = 1; length && size; length -= size) {
         TRY(stream->read(stream, bytes, STEP, &size, error));
         size = MIN(size, length);
         for (size_t i = 0; i < size; previous = bytes[i++]) {
-            line += bytes[i] == '\r' || (bytes[i] == '\n' && previous != '\r');
+            place.line += bytes[i] == '\r' || (bytes[i] == '\n' && previous != '\r');
+            place.column += (bytes[i] & 0xC0) != 0x80;
+            if (bytes[i] == '\r' || bytes[i] == '\n') place.column = 1;
         }
     }
-    *out = line;
+    *out = place;
     return STATUS_OK;
 }
 
-uint64_t blocks_line(const Blocks *blocks, const char *place)
+TextPlace text_file_place(const TextFile *file, uint64_t offset)
 {
-    if (blocks->is_guess) return 0;
-    Arena arena = {.memory = blocks->bytes->memory};
+    Arena arena = {.memory = file->runtime->memory};
     Error ignored; /* The error that is being described matters more. */
-    uint64_t line;
-    const uint64_t offset = blocks->offset + (uint64_t)(place - blocks->bytes->data);
-    if (count_lines(blocks->file, offset, &arena, &line, &ignored) != STATUS_OK) line = 0;
+    TextPlace place;
+    if (count_lines(file, offset, &arena, &place, &ignored) != STATUS_OK) place = (TextPlace){0};
     arena_release(&arena);
-    return line;
+    return place;
+}
+
+TextPlace blocks_place(const Blocks *blocks, const char *place)
+{
+    if (blocks->is_guess) return (TextPlace){0};
+    return text_file_place(blocks->file, blocks_offset_of(blocks, place));
 }
 
 Status blocks_locate(const Blocks *blocks, const char *place, Error *error)
 {
-    const uint64_t line = blocks_line(blocks, place);
+    const uint64_t line = blocks_place(blocks, place).line;
     if (line) {
         error_prefix(error, "%s, line %" PRIu64, blocks->file->path, line);
     } else {

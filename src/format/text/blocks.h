@@ -56,9 +56,22 @@ static inline uint64_t blocks_offset(const Blocks *blocks)
     return blocks->offset + blocks->position;
 }
 
-/* The number, from 1, of the line that holds a byte of the window; 0 if it cannot be found. It
- * reads the file again, so that nothing has to count lines until there is an error. */
-uint64_t blocks_line(const Blocks *blocks, const char *place);
+/* The offset of a byte of the window. */
+static inline uint64_t blocks_offset_of(const Blocks *blocks, const char *place)
+{
+    return blocks->offset + (uint64_t)(place - blocks->bytes->data);
+}
+
+/* Both count from 1, the column in characters. Both are 0 if they cannot be found. */
+typedef struct {
+    uint64_t line, column;
+} TextPlace;
+
+/* It reads the file again, so that nothing has to count lines until there is an error. */
+TextPlace text_file_place(const TextFile *file, uint64_t offset);
+
+/* The same for a byte of the window. */
+TextPlace blocks_place(const Blocks *blocks, const char *place);
 
 /* Puts the file and the line of `place` before the message. Always gives STATUS_FAILED. */
 Status blocks_locate(const Blocks *blocks, const char *place, Error *error);

@@ -9,10 +9,24 @@ static Status fail_value(const Option *option, const char *value, const char *ex
                 expected, value);
 }
 
+static bool is_among(const char *value, const char *choices)
+{
+    for (;;) {
+        const Text choice = {choices, strcspn(choices, "|")};
+        if (text_is(choice, "*") || text_equal_folded(choice, text_of(value))) return true;
+        if (!choices[choice.length]) return false;
+        choices += choice.length + 1;
+    }
+}
+
 static Status read_option(const Option *option, const char *value, Error *error)
 {
     if (option->text) {
         *option->text = value;
+    } else if (option->only) {
+        if (is_among(value, option->only)) return STATUS_OK;
+        return FAIL(error, ERROR_INVALID_OPTIONS, "the option `%s` is not supported with '%s'",
+                    option->name, value);
     } else if (option->choice) {
         if (!name_equal(value, "true") && !name_equal(value, "false")) {
             return fail_value(option, value, "true or false", error);
@@ -35,16 +49,23 @@ static Status read_option(const Option *option, const char *value, Error *error)
     return STATUS_OK;
 }
 
+static const Option *find_option(const Option *option, NearestName *nearest)
+{
+    for (; option && option->name; option++) {
+        if (name_equal(option->name, nearest->wanted)) return option;
+        nearest_name_offer(nearest, option->name);
+    }
+    return NULL;
+}
+
 Status options_read(const char *format_name, const Properties *given, const Option *known,
-                    Error *error)
+                    const Option *shared, Error *error)
 {
     for (uint32_t i = 0; given && i < given->count; i++) {
         NearestName nearest = {.wanted = given->items[i].key};
-        const Option *option = known;
-        for (; option->name && !name_equal(option->name, nearest.wanted); option++) {
-            nearest_name_offer(&nearest, option->name);
-        }
-        if (!option->name) {
+        const Option *option = find_option(known, &nearest);
+        if (!option) option = find_option(shared, &nearest);
+        if (!option) {
             error_set(error, ERROR_INVALID_OPTIONS, "the option `%s` is not supported for %s",
                       nearest.wanted, format_name);
             nearest_name_hint(&nearest, error);

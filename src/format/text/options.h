@@ -6,17 +6,21 @@
 
 typedef enum { CHOICE_UNSET, CHOICE_NO, CHOICE_YES } Choice;
 
-/* One of the pointers is set, and receives the value if the option is given. */
+/* One member after the name is set. A pointer receives the value if the option is given. */
 typedef struct {
     const char *name;
     const char **text;
     Choice *choice;  /* true or false */
     char *character; /* One ASCII character other than a line end; '' gives 0. */
     uint32_t *count;
+
+    /* For an option that can only ask for what happens anyway: those values, parted by `|`, or `*`
+     * for all. */
+    const char *only;
 } Option;
 
-/* `known` ends with a NULL name. An option that is not in it is refused. */
+/* `known` and `shared` each end with a NULL name. An option that is in neither is refused. */
 MUST_CHECK Status options_read(const char *format_name, const Properties *given,
-                               const Option *known, Error *error);
+                               const Option *known, const Option *shared, Error *error);
 
 #endif

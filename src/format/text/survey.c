@@ -63,6 +63,21 @@ Status survey_prepare(Survey *survey, Runtime *runtime, const FileList *files, A
 
 /* Reading */
 
+static void tally_add(Tally *tally, Tally more)
+{
+    if (!tally->bad_file) {
+        tally->bad_file = more.bad_file;
+        tally->bad_offset = more.bad_offset;
+    }
+    tally->rows += more.rows;
+    tally->malformed += more.malformed;
+}
+
+void tally_malformed(Tally *tally, const Blocks *blocks, const char *place)
+{
+    tally_add(tally, (Tally){0, 1, blocks->file, blocks_offset_of(blocks, place)});
+}
+
 typedef struct {
     TextFile *file;
     uint64_t first; /* It takes the records that begin from here, */
@@ -72,7 +87,7 @@ typedef struct {
     bool is_read;
     uint64_t start;
     uint64_t end;
-    uint64_t row_count;
+    Tally tally;
     Shape shape;
 } Chunk;
 
@@ -106,7 +121,7 @@ static Status read_in(const Survey *survey, Chunk *chunk, uint64_t offset, uint3
     if (!skip_lines(&blocks, guess, survey->indentation)) return STATUS_OK;
     chunk->start = blocks_offset(&blocks);
     TRY(survey->read_records(survey, &blocks, chunk->limit, &chunk->shape, &chunk->arena, scratch,
-                             &chunk->row_count, error));
+                             &chunk->tally, error));
     chunk->end = blocks_offset(&blocks);
     chunk->is_read = true;
     return STATUS_OK;
@@ -135,7 +150,7 @@ static Status try_chunk(void *context, size_t index, Error *error)
     for (uint32_t guess = 1; guess <= GUESSES && !chunk->is_read; guess++) {
         Error ignored;
         const Status status = read_chunk(wave->survey, chunk, chunk->first - 1, guess, &ignored);
-        if (status == STATUS_OK || chunk->row_count > BATCH_ROWS) break;
+        if (status == STATUS_OK || chunk->tally.rows > BATCH_ROWS) break;
     }
     const uint64_t passed = chunk->first == file->boundaries.items[0] ? 0 : chunk->first;
     file->runtime->progress_done += MIN(chunk->limit, file->size) - passed;
@@ -154,7 +169,7 @@ static Status finish_wave(Survey *survey, Wave *wave, Runtime *runtime, Arena *a
             TRY(read_chunk(survey, chunk, start, 0, error));
         }
         TRY(shape_merge(&survey->shape, &chunk->shape, arena, error));
-        survey->row_count += chunk->row_count;
+        tally_add(&survey->tally, chunk->tally);
         if (chunk->end > start) TRY(LIST_APPEND(arena, error, &file->boundaries, chunk->end));
     }
     wave->count = 0;
@@ -193,19 +208,6 @@ Status survey_read(Survey *survey, Runtime *runtime, Arena *arena, Error *error)
         arena_release(&wave.chunks[i].arena);
     }
     return status;
-}
-
-const Type *survey_schema(const Survey *survey, bool infers_scalars, Arena *arena, Error *error)
-{
-    if (survey->shape.members.count) {
-        Shape record = survey->shape;
-        record.kinds = KIND_OBJECT;
-        return shape_type(&record, infers_scalars, arena, error);
-    }
-    error_set(error, ERROR_UNABLE_TO_INFER_SCHEMA, "%s is empty: it names no column",
-              survey->file_count == 1 ? survey->files[0].path : "the input");
-    error_hint(error, "Give the columns: read_files('...', schema => 'id INT, name STRING').");
-    return NULL;
 }
 
 /* Splits */

@@ -12,6 +12,17 @@
 #include "format/text/blocks.h"
 #include "format/text/shape.h"
 
+/* What some records came to. */
+typedef struct {
+    uint64_t rows;
+    uint64_t malformed;       /* Records, whether or not they are among the rows. */
+    const TextFile *bad_file; /* The first of those is here, */
+    uint64_t bad_offset;      /* and begins here. */
+} Tally;
+
+/* Counts a malformed record, which begins at a byte of the window. */
+void tally_malformed(Tally *tally, const Blocks *blocks, const char *place);
+
 typedef struct Survey Survey;
 
 struct Survey {
@@ -20,10 +31,10 @@ struct Survey {
     Status (*prepare)(const Survey *survey, Blocks *blocks, Arena *arena, const void **details,
                       Error *error);
 
-    /* Moves `blocks` past the records that begin before the offset `limit`, and counts the rows.
+    /* Moves `blocks` past the records that begin before the offset `limit`, and counts them.
      * `shape` lives in `arena`. */
     Status (*read_records)(const Survey *survey, Blocks *blocks, uint64_t limit, Shape *shape,
-                           Arena *arena, Arena *scratch, uint64_t *row_count, Error *error);
+                           Arena *arena, Arena *scratch, Tally *tally, Error *error);
 
     /* DataFile.read_split, whose `file` is a TextDataFile. */
     Status (*read_split)(const DataFile *file, uint32_t split, Arena *arena, SplitReader **out,
@@ -36,7 +47,7 @@ struct Survey {
     TextFile *files;
     uint32_t file_count;
     Shape shape;
-    uint64_t row_count;
+    Tally tally;
 };
 
 /* The two steps. Between them, a format may reconcile what it found in the files' first lines. */
@@ -44,11 +55,7 @@ MUST_CHECK Status survey_prepare(Survey *survey, Runtime *runtime, const FileLis
                                  Arena *arena, Error *error);
 MUST_CHECK Status survey_read(Survey *survey, Runtime *runtime, Arena *arena, Error *error);
 
-/* The schema that the survey found; an error if it found no column. */
-MUST_CHECK const Type *survey_schema(const Survey *survey, bool infers_scalars, Arena *arena,
-                                     Error *error);
-
-/* What `open` gives for both formats. */
+/* What `open` gives for all of these formats. */
 typedef struct TextDataFile TextDataFile;
 
 struct TextDataFile {

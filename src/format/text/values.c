@@ -14,6 +14,7 @@ Status value_syntax_prepare(ValueSyntax *syntax, const Runtime *runtime, Arena *
     syntax->zone = runtime->time_zone;
     if (syntax->zone_name) TRY(time_zone_load(syntax->zone_name, arena, &syntax->zone, error));
     TRY(compile(syntax->date_format, arena, &syntax->date_pattern, error));
+    TRY(compile(syntax->local_format, arena, &syntax->local_pattern, error));
     return compile(syntax->timestamp_format, arena, &syntax->timestamp_pattern, error);
 }
 
@@ -21,6 +22,7 @@ bool value_syntax_parse(const ValueSyntax *syntax, Text text, const Type *type, 
 {
     const DatetimePattern *pattern = type_is_timestamp(type) ? syntax->timestamp_pattern : NULL;
     if (type->id == TYPE_DATE) pattern = syntax->date_pattern;
+    if (type->id == TYPE_TIMESTAMP_NTZ && syntax->local_pattern) pattern = syntax->local_pattern;
     if (!pattern) return parse_value(text, type, syntax->zone, out);
 
     int64_t local;

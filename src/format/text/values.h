@@ -9,11 +9,13 @@ typedef struct {
     /* Options, or NULL. */
     const char *date_format;
     const char *timestamp_format;
+    const char *local_format; /* For TIMESTAMP_NTZ. */
     const char *zone_name;
 
     /* What value_syntax_prepare makes of them. */
     DatetimePattern *date_pattern;
     DatetimePattern *timestamp_pattern;
+    DatetimePattern *local_pattern;
     const TimeZone *zone;
 } ValueSyntax;
 

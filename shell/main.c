@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char standard_input[] = "standard input";
@@ -55,6 +56,40 @@ static bool load_script(Source source, Script *script)
     return size == 0;
 }
 
+static bool copy_input(FILE *copy)
+{
+    Script block = {.name = standard_input};
+    ssize_t size;
+    bool is_written = true;
+    while (is_written && (size = read_more(STDIN_FILENO, &block)) > 0) {
+        is_written = fwrite(block.text.data, (size_t)size, 1, copy) == 1;
+        block.text.length = 0;
+    }
+    free(block.text.data);
+    if (size < 0) return false;
+    if (is_written && fflush(copy) == 0 && dup2(fileno(copy), STDIN_FILENO) >= 0) return true;
+    report_system_error("keep a copy of", standard_input, errno);
+    return false;
+}
+
+/* Readers pass over a file twice and in parallel, which a pipe does not allow. So a temporary file
+ * with the same bytes becomes the standard input. */
+static bool make_input_a_file(void)
+{
+    struct stat status;
+    if (isatty(STDIN_FILENO) || fstat(STDIN_FILENO, &status) != 0 || S_ISREG(status.st_mode)) {
+        return true;
+    }
+    FILE *copy = tmpfile();
+    if (!copy) {
+        report_system_error("keep a copy of", standard_input, errno);
+        return false;
+    }
+    const bool is_copied = copy_input(copy);
+    fclose(copy);
+    return is_copied;
+}
+
 /* All are read first, so that a misspelled name stops the run before it changes anything. */
 static ExitStatus run_sources(Shell *shell, const Source *sources, size_t count)
 {
@@ -62,12 +97,15 @@ static ExitStatus run_sources(Shell *shell, const Source *sources, size_t count)
         memset(resize_array(NULL, count, sizeof *scripts), 0, count * sizeof *scripts);
     ExitStatus status = EXIT_OK;
     size_t last = count;
+    bool reads_input = shell->options.has_input_parameter;
     for (size_t i = 0; i < count && status == EXIT_OK; i++) {
         if (!load_script(sources[i], &scripts[i])) {
             status = signals_received() ? EXIT_ERROR : EXIT_WRONG_CALL;
         }
         if (script_has_statement(&scripts[i])) last = i;
+        reads_input |= scripts[i].text.data && strstr(scripts[i].text.data, STANDARD_INPUT_PATH);
     }
+    if (status == EXIT_OK && reads_input && !make_input_a_file()) status = EXIT_ERROR;
     if (status == EXIT_OK && last == count && shell->options.output_path) {
         report_line("silt: no statement gives a result for ", shell->options.output_path);
         status = EXIT_WRONG_CALL;

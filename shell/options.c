@@ -124,6 +124,7 @@ static ExitStatus apply(int option, const char *value, SiltSession *session, Opt
     case OPTION_FORMAT:
         return choose_format(value, out);
     case OPTION_PARAMETER:
+        out->has_input_parameter |= strstr(value, "=" STANDARD_INPUT_PATH) != NULL;
         return bind_parameter(session, value);
     case OPTION_THREADS:
         return set(session, "--threads", "silt.threads", value);

@@ -6,6 +6,8 @@
 
 typedef enum { EXIT_OK, EXIT_ERROR, EXIT_WRONG_CALL, EXIT_CONFLICT } ExitStatus;
 
+#define STANDARD_INPUT_PATH "/dev/stdin"
+
 /* One -c or -f. */
 typedef struct {
     const char *argument;
@@ -19,7 +21,8 @@ typedef struct {
     const char *format;
     bool shows_time;
     bool fails_on_rows;
-    bool is_answered; /* It was --help or --version, so nothing is to run. */
+    bool has_input_parameter; /* A --param is STANDARD_INPUT_PATH. */
+    bool is_answered;         /* It was --help or --version, so nothing is to run. */
 } Options;
 
 /* Hands settings and parameters to `session`, and the rest to `*out`. Reports a wrong call. */

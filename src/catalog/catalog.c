@@ -60,7 +60,7 @@ static Status look_up(const Catalog *catalog, CatalogEntry *entry, Arena *arena,
     if (!is_valid_name(entry->name ? entry->name : entry->database)) return STATUS_OK;
     TRY(entry_read(catalog, entry, arena, error));
     bool exists;
-    if (entry->kind == ENTRY_MANAGED) {
+    if (entry->kind == ENTRY_MANAGED && !entry->format) {
         TRY(table_exists(catalog->runtime, entry->location, &exists, error));
         if (!exists) entry->kind = ENTRY_NONE;
     }
@@ -192,6 +192,10 @@ Status catalog_require(const Catalog *catalog, const char *database, const char 
 static Status check_new_name(const Catalog *catalog, const CatalogEntry *entry, Arena *arena,
                              Error *error)
 {
+    if (strcmp(entry->database, INFORMATION_SCHEMA) == 0) {
+        return FAIL(error, ERROR_INVALID_SCHEMA_OR_RELATION_NAME,
+                    INFORMATION_SCHEMA " is the catalog's own, and can only be read");
+    }
     if (!entry->name) return check_name(entry->database, error);
     TRY(check_name(entry->name, error));
     CatalogEntry parent;
@@ -324,6 +328,11 @@ static Status clear_away(const Catalog *catalog, const CatalogEntry *dropped, bo
     }
     bool hides_folder;
     TRY(is_occupied(catalog, dropped, folder, &hides_folder, error));
+    if (!hides_folder && dropped->name) {
+        const char *marker = path_join(folder, PLAIN_TABLE_MARKER, arena, error);
+        NEED(marker);
+        TRY(store_exists(store, marker, &hides_folder, error));
+    }
     if (hides_folder) return STATUS_OK;
     tombstone->is_tombstone = false;
     tombstone->next_version++;

@@ -10,8 +10,24 @@
 #define SILT_CATALOG_CATALOG_H
 
 #include "base/runtime.h"
+#include "column/type.h"
 
 #define DEFAULT_DATABASE "default"
+
+/* No database can have this name. */
+#define INFORMATION_SCHEMA "information_schema"
+
+/* What Spark calls its one catalog. */
+#define CATALOG_NAME "spark_catalog"
+
+/* That name, or Databricks' for the same catalog. */
+static inline bool catalog_has_name(const char *name)
+{
+    return name_equal(name, CATALOG_NAME) || name_equal(name, "hive_metastore");
+}
+
+/* An empty file that keeps the folder of a managed table of plain files from seeming free. */
+#define PLAIN_TABLE_MARKER "_SUCCESS"
 
 typedef struct {
     Runtime *runtime;
@@ -33,9 +49,15 @@ typedef struct {
     const char *name;     /* NULL for a database. */
     const char *location; /* The folder of a table or a database. */
 
-    /* Of a view or a database; a table has these in its log. */
+    /* A Delta table has these in its log. */
     const char *comment; /* May be NULL. */
     Properties properties;
+
+    /* Of a table or a temporary view over plain files. */
+    const char *format; /* NULL for Delta. */
+    Properties options;
+    const Type *schema; /* With the partition columns last. A view may have none. */
+    NameList partitioned_by;
 
     /* VIEW */
     const char *sql;           /* The query. */

@@ -2,11 +2,13 @@
 
 #include "delta/json_values.h"
 #include "delta/log_segment.h"
+#include "delta/schema_json.h"
 #include "store/path.h"
 
 #include <inttypes.h>
 
-enum { FORMAT_VERSION = 1 };
+/* Only tables of plain files have the second, which a reader of the first would take for Delta. */
+enum { FORMAT_VERSION = 1, PLAIN_FORMAT_VERSION = 2 };
 
 static const char *const kind_names[] = {
     [ENTRY_NONE] = "free", [ENTRY_MANAGED] = "managed",   [ENTRY_EXTERNAL] = "external",
@@ -27,10 +29,10 @@ static Status parse_kind(const Json *json, CatalogEntry *entry, Error *error)
 {
     int64_t version = 0;
     json_as_integer(json_member(json, "formatVersion"), &version);
-    if (version != FORMAT_VERSION) {
+    if (version != FORMAT_VERSION && version != PLAIN_FORMAT_VERSION) {
         return FAIL(error, ERROR_INVALID_CATALOG_ENTRY,
-                    "its format version is %" PRId64 ", and this silt reads version %d", version,
-                    FORMAT_VERSION);
+                    "its format version is %" PRId64 ", and this silt reads up to %d", version,
+                    PLAIN_FORMAT_VERSION);
     }
     Text kind = text_of("");
     json_as_text(json_member(json, "kind"), &kind);
@@ -44,6 +46,19 @@ static Status parse_kind(const Json *json, CatalogEntry *entry, Error *error)
     }
     return FAIL(error, ERROR_INVALID_CATALOG_ENTRY, "it has the unexpected kind '%.*s'",
                 TEXT_ARGUMENT(kind));
+}
+
+static Status parse_plain_table(const Json *json, CatalogEntry *entry, Arena *arena, Error *error)
+{
+    TRY(string_from_json(json, "format", arena, &entry->format, error));
+    if (!entry->format) return STATUS_OK;
+    const Json *schema = json_member(json, "schema");
+    if (!schema || !entry_is_table(entry)) {
+        return FAIL(error, ERROR_INVALID_CATALOG_ENTRY, "it is incomplete");
+    }
+    TRY(schema_parse(schema->source, arena, &entry->schema, error));
+    TRY(names_from_json(json_member(json, "partitionedBy"), arena, &entry->partitioned_by, error));
+    return properties_from_json(json_member(json, "options"), arena, &entry->options, error);
 }
 
 static Status parse_entry(Text text, CatalogEntry *entry, Arena *arena, Error *error)
@@ -61,6 +76,7 @@ static Status parse_entry(Text text, CatalogEntry *entry, Arena *arena, Error *e
     TRY(names_from_json(json_member(json, "columns"), arena, &entry->columns, error));
     TRY(names_from_json(json_member(json, "queryColumns"), arena, &entry->query_columns, error));
     TRY(properties_from_json(json_member(json, "properties"), arena, &entry->properties, error));
+    TRY(parse_plain_table(json, entry, arena, error));
 
     if (entry->kind == ENTRY_MANAGED) {
         /* DROP deletes this folder, so it must be one name inside the database's. */
@@ -110,7 +126,7 @@ static void write_json(const CatalogEntry *entry, Buffer *out)
 {
     const bool is_tombstone = entry->kind == ENTRY_NONE && entry->is_tombstone;
     json_begin_object(out);
-    json_put_integer(out, "formatVersion", FORMAT_VERSION);
+    json_put_integer(out, "formatVersion", entry->format ? PLAIN_FORMAT_VERSION : FORMAT_VERSION);
     json_put_string(out, "kind", is_tombstone ? TOMBSTONE_KIND : kind_names[entry->kind]);
     if (entry->kind == ENTRY_MANAGED) {
         /* Relative, so that the warehouse can move. */
@@ -123,6 +139,13 @@ static void write_json(const CatalogEntry *entry, Buffer *out)
         json_put_names(out, "queryColumns", &entry->query_columns);
     } else {
         json_put_string(out, "location", entry->location);
+    }
+    if (entry->format) {
+        json_put_string(out, "format", entry->format);
+        json_put_properties(out, "options", &entry->options);
+        json_write_key(out, text_of("schema"));
+        schema_write(entry->schema, out);
+        json_put_names(out, "partitionedBy", &entry->partitioned_by);
     }
     json_put_string(out, "comment", entry->comment);
     if (entry->properties.count) json_put_properties(out, "properties", &entry->properties);

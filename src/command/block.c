@@ -35,6 +35,11 @@ static bool can_take_part(const Statement *statement)
     case STATEMENT_SET:
     case STATEMENT_RESET:
     case STATEMENT_USE:
+    case STATEMENT_USE_CATALOG:
+    case STATEMENT_LIST:
+    case STATEMENT_REFRESH:
+    case STATEMENT_SHOW_CATALOGS:
+    case STATEMENT_SHOW_PARTITIONS:
     case STATEMENT_COMMIT:
     case STATEMENT_ROLLBACK:
     case STATEMENT_SHOW_DATABASES:

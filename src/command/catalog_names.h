@@ -4,12 +4,16 @@
 
 #include "command/command.h"
 
-/* What Spark calls its one catalog. */
-#define CATALOG_NAME "spark_catalog"
-
 static inline const Catalog *command_catalog(const Command *command)
 {
     return &command->session->environment.catalog;
+}
+
+static inline const char *entry_type_name(const CatalogEntry *entry)
+{
+    return entry->kind == ENTRY_VIEW      ? "VIEW"
+           : entry->kind == ENTRY_MANAGED ? "MANAGED"
+                                          : "EXTERNAL";
 }
 
 /* A name of no parts is the current database (database.c). */
@@ -24,6 +28,22 @@ bool show_pattern_matches(const char *pattern, const char *name);
 
 /* A table's properties with those that stand for its protocol, sorted by key (show.c). */
 MUST_CHECK Status shown_properties(Command *command, const Snapshot *snapshot, Properties *out);
+
+/* The definition of a Delta table or a table of plain files, with the properties that are shown for
+ * it (show.c). */
+MUST_CHECK Status table_definition(Command *command, const ResolvedName *table, Metadata *out);
+
+/* Whether it is one of those, and not a view or plain files by their path. */
+static inline bool has_definition(const ResolvedName *name)
+{
+    return entry_is_table(&name->entry) && !(name->is_path && name->format);
+}
+
+/* The columns of anything that a query can name, as a STRUCT (describe.c). */
+MUST_CHECK const Type *columns_of(Command *command, const Name *name);
+
+/* A column's type as DESCRIBE spells it (describe.c). */
+MUST_CHECK const char *spell_column_type(Command *command, const Field *field);
 
 /* Commits a clone to `folder`, over the table there if `replaced` is not NULL (clone.c). */
 MUST_CHECK Status clone_table(Command *command, const Statement *statement, const char *folder,

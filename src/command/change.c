@@ -78,6 +78,12 @@ static bool is_not_partition_column(const Expr *expr, void *state)
            !source_is_partition_column(scan->scan.source, expr->column - scan->first_column);
 }
 
+bool target_columns_decide(const Target *target, const Expr *condition)
+{
+    const ExprList columns = {target->old_values, target->scan->scan.source->schema->field_count};
+    return !expr_is_volatile(condition) && uses_only(condition, &columns);
+}
+
 bool target_is_partition_predicate(const Target *target, const Expr *condition)
 {
     return !expr_is_volatile(condition) && !expr_may_fail(condition) &&

@@ -45,6 +45,9 @@ MUST_CHECK Status remove_partitions(Write *write, const Expr *predicate, Removal
 /* Whether partition values alone decide a condition on the target, with no error. */
 bool target_is_partition_predicate(const Target *target, const Expr *condition);
 
+/* Whether it depends on nothing else, such as chance, a subquery or `_metadata`. */
+bool target_columns_decide(const Target *target, const Expr *condition);
+
 /* For the history: a JSON array of the condition's text, or an empty one if it is NULL. */
 MUST_CHECK const char *spell_predicate(Write *write, const Expr *condition);
 
@@ -53,6 +56,9 @@ MUST_CHECK const char *spell_predicate(Write *write, const Expr *condition);
 /* After write_rows: removes the old files of the partitions that pass all `matches`, which are over
  * the positions of the schema; in the dynamic mode, of the partitions that were written. */
 MUST_CHECK Status overwrite_partitions(Write *write, const ExprList *matches);
+
+/* The test for those partitions, over the positions of the schema. */
+MUST_CHECK const Expr *overwritten_partitions(Write *write, const ExprList *matches);
 
 /* Like write_rows, but the rows take the place of those that meet the statement's condition. */
 MUST_CHECK Status replace_where(Write *write, const Statement *statement, Plan *plan,

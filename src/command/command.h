@@ -18,6 +18,7 @@ typedef struct {
     Execution *execution;
     Plan *result;
     ApplicationVersion application; /* Of an idempotent write; else its name is NULL. */
+    bool is_reading_catalog;        /* For information_schema. */
 } Command;
 
 static inline Command *command_of(Binder *binder)
@@ -45,6 +46,8 @@ CommandFunction command_show_databases, command_show_tables, command_show_views;
 CommandFunction command_show_functions, command_describe_function, command_show_properties;
 CommandFunction command_show_columns, command_show_create_table;
 CommandFunction command_describe_database, command_describe_table, command_describe_query;
+CommandFunction command_list, command_refresh, command_show_partitions;
+CommandFunction command_show_catalogs, command_use_catalog;
 CommandFunction command_describe_detail, command_describe_history;
 
 /* Table functions; see TableFunction. */
@@ -53,6 +56,7 @@ Plan *plan_last_query_metrics(Binder *binder, const TableArguments *arguments);
 
 /* What a session hands down to the binder; see Environment. */
 extern const TableFunction command_table_functions[];
+Plan *plan_information_schema(Binder *binder, const char *name);
 Plan *command_plan_in_from(Binder *binder, const Statement *statement);
 
 #endif

@@ -1,5 +1,6 @@
 /* convert.c: CONVERT TO DELTA, which writes a log for a folder of Parquet files. */
 #include "column/value_text.h"
+#include "command/catalog_names.h"
 #include "command/evolution.h"
 #include "command/result.h"
 #include "command/write.h"
@@ -18,6 +19,8 @@ typedef struct {
     Command *command;
     const Statement *statement;
     const char *folder;
+    const CatalogEntry *table; /* If the files are a table in the catalog; else NULL. */
+    FieldList keys;            /* The partition columns. */
     FileList files;
     bool was_table;
     Transaction *transaction;
@@ -79,7 +82,7 @@ static Status list_files(Conversion *conversion)
     for (uint32_t i = 0; i < entries.count; i++) {
         TRY(take_entry(conversion, &entries.items[i]));
     }
-    if (conversion->files.count) return STATUS_OK;
+    if (conversion->files.count || conversion->table) return STATUS_OK;
     return FAIL(command->error, ERROR_UNABLE_TO_INFER_SCHEMA, "%s holds no file to convert",
                 conversion->folder);
 }
@@ -92,11 +95,12 @@ static Status begin_table(Conversion *conversion)
     Error *error = command->error;
     Layout layout;
     const Properties options = {&(Property){"mergeSchema", "true"}, 1};
-    TRY(parquet_format.inspect(command->runtime, &conversion->files, &options, NULL, arena, &layout,
-                               error));
-    const Type *stored = bare_type(layout.schema, arena, error);
+    const CatalogEntry *table = conversion->table;
+    TRY(parquet_format.inspect(command->runtime, &conversion->files, &options,
+                               table ? table->schema : NULL, arena, &layout, error));
+    const Type *stored = table ? table->schema : bare_type(layout.schema, arena, error);
     NEED(stored);
-    const FieldList *keys = &conversion->statement->fields;
+    const FieldList *keys = &conversion->keys;
     const Type *partitions = type_nested(TYPE_STRUCT, keys->items, keys->count, arena, error);
     NEED(partitions);
     FieldList fields = {0};
@@ -105,6 +109,8 @@ static Status begin_table(Conversion *conversion)
         TRY(LIST_APPEND(arena, error, &fields, stored->fields[i]));
     }
     Metadata metadata = {0};
+    if (table)
+        metadata = (Metadata){.description = table->comment, .configuration = table->properties};
     for (uint32_t i = 0; i < keys->count; i++) {
         TRY(LIST_APPEND(arena, error, &metadata.partition_columns, fields.count));
         TRY(LIST_APPEND(arena, error, &fields, keys->items[i]));
@@ -120,7 +126,7 @@ static Status read_partition_values(const Conversion *conversion, const char *na
                                     const Vector **values)
 {
     Error *error = conversion->command->error;
-    const FieldList *keys = &conversion->statement->fields;
+    const FieldList *keys = &conversion->keys;
     Properties found = {0};
     TRY(path_folder_values(name, scratch, &found, error));
     if (found.count != keys->count) {
@@ -156,8 +162,7 @@ static Status add_file(Conversion *conversion, const FileInfo *info, Arena *scra
     Error *error = conversion->command->error;
     TRY(runtime_check_canceled(runtime, error));
     conversion->was_table |= text_ends_with(text_of(info->path), OWN_FILE_SUFFIX);
-    const Vector **values =
-        ARENA_NEW(scratch, const Vector *, conversion->statement->fields.count, error);
+    const Vector **values = ARENA_NEW(scratch, const Vector *, conversion->keys.count, error);
     NEED(values);
     NewFile file = {info->path + strlen(conversion->folder) + 1, info->size, values};
     TRY(read_partition_values(conversion, file.path, scratch, values));
@@ -188,9 +193,36 @@ static Status commit_conversion(const Conversion *conversion)
     TRY(write_metrics(&write, &(Metric){"numConvertedFiles", count}, 1));
     Result result = result_begin(command, "num_converted_files BIGINT, note STRING");
     result_integer(&result, count);
-    result_string(&result, WHAT_IS_UNKNOWN);
+    result_string(&result, conversion->table ? NULL : WHAT_IS_UNKNOWN);
     TRY(result_finish(&result));
     return transaction_commit(conversion->transaction, &write.operation, NULL, command->error);
+}
+
+static Status take_table(Conversion *conversion, const CatalogEntry *table)
+{
+    Command *command = conversion->command;
+    if (conversion->keys.count || properties_get_folded(&table->options, "pathGlobFilter")) {
+        return FAIL(command->error, ERROR_UNSUPPORTED_FEATURE,
+                    "a table is converted whole, with the partition columns that it has");
+    }
+    conversion->table = table;
+    const Type *schema = table->schema;
+    for (uint32_t i = 0; i < schema->field_count; i++) {
+        if (name_list_find(&table->partitioned_by, schema->fields[i].name) < 0) continue;
+        TRY(LIST_APPEND(command->arena, command->error, &conversion->keys, schema->fields[i]));
+    }
+    return STATUS_OK;
+}
+
+/* From now on the log describes the table. If this fails, converting again makes up for it. */
+static Status update_catalog(const Conversion *conversion)
+{
+    Command *command = conversion->command;
+    if (!conversion->table) return STATUS_OK;
+    CatalogEntry entry = *conversion->table;
+    entry.format = entry.comment = NULL;
+    entry.properties = (Properties){0};
+    return catalog_put(command_catalog(command), &entry, command->arena, command->error);
 }
 
 Status command_convert(Command *command, const Statement *statement)
@@ -202,13 +234,14 @@ Status command_convert(Command *command, const Statement *statement)
         return FAIL(error, ERROR_DELTA_CONVERT_NON_PARQUET_TABLE,
                     "only a folder of Parquet files can be converted: parquet.`path`");
     }
-    Conversion conversion = {command, statement};
+    Conversion conversion = {command, statement, .keys = statement->fields};
+    if (name.entry.format) TRY(take_table(&conversion, &name.entry));
     NEED(conversion.folder = path_resolve(name.entry.location, command->arena, error));
     bool is_table;
     TRY(table_exists(command->runtime, conversion.folder, &is_table, error));
     if (is_table) {
         runtime_warn(command->runtime, "%s is a Delta table already", conversion.folder);
-        return STATUS_OK;
+        return update_catalog(&conversion);
     }
     TRY(list_files(&conversion));
     TRY(begin_table(&conversion));
@@ -219,6 +252,7 @@ Status command_convert(Command *command, const Statement *statement)
         TRY(add_file(&conversion, &conversion.files.items[i], scratch));
     }
     TRY(commit_conversion(&conversion));
+    if (conversion.table) return update_catalog(&conversion);
     if (conversion.was_table) {
         runtime_warn(command->runtime, "%s seems to have lost its log. " WHAT_IS_UNKNOWN,
                      conversion.folder);

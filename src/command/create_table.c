@@ -2,6 +2,7 @@
  * already holds a table. */
 #include "command/catalog_names.h"
 #include "command/evolution.h"
+#include "command/plain_table.h"
 #include "command/row_rules.h"
 #include "command/settings.h"
 #include "command/write.h"
@@ -64,10 +65,6 @@ static Status write_table(Command *command, const Statement *statement, const Ca
                           const Snapshot *snapshot)
 {
     Error *error = command->error;
-    if (statement->query && statement->fields.count) {
-        return FAIL(error, ERROR_UNSUPPORTED_FEATURE,
-                    "a table that is made from a query takes its columns from it");
-    }
     if (!statement->query && !statement->fields.count) {
         return FAIL(error, ERROR_DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_SCHEMA,
                     "there is no table at %s yet, so it needs columns or a query", entry->location);
@@ -136,8 +133,8 @@ static Status check_agreement(Command *command, const Statement *statement,
 /* Gives `entry` its folder, whether or not the name is taken. */
 static Status locate(Command *command, const Statement *statement, CatalogEntry *entry)
 {
-    const char *location =
-        statement->location ? statement->location : properties_get(&statement->options, "path");
+    const char *location = statement->location ? statement->location
+                                               : properties_get_folded(&statement->options, "path");
     if (location) NEED(location = path_resolve(location, command->arena, command->error));
     if (entry->kind == ENTRY_NONE)
         return catalog_prepare_table(command_catalog(command), entry, location, command->arena,
@@ -147,20 +144,35 @@ static Status locate(Command *command, const Statement *statement, CatalogEntry 
                 "the table lies at %s, not at %s", entry->location, location);
 }
 
+static Status create_plain(Command *command, const Statement *statement, CatalogEntry *entry)
+{
+    Plan *query = NULL;
+    if (statement->query) NEED(query = bind_query(&command->binder, statement->query));
+    Metadata metadata;
+    TRY(describe_table(command, statement, query, &metadata));
+    return plain_table_create(command, statement, &metadata, query, entry);
+}
+
 Status command_create_table(Command *command, const Statement *statement)
 {
     Binder *binder = &command->binder;
     const Name *name = &statement->name;
     ResolvedName resolved;
     TRY(bind_stored_name(binder, name, false, &resolved));
-    if (resolved.format || (statement->format && strcmp(statement->format, "delta") != 0)) {
-        error_set(command->error, ERROR_UNSUPPORTED_FEATURE,
-                  "tables in the format %s are not supported",
-                  resolved.format ? resolved.format->name : statement->format);
-        error_hint(command->error, "To give files a name, create a view over read_files.");
-        return STATUS_FAILED;
-    }
     CatalogEntry *entry = &resolved.entry;
+    const bool is_plain = statement->format && strcmp(statement->format, "delta") != 0;
+    if (resolved.is_path && (is_plain || resolved.format)) {
+        return BIND_FAIL(binder, name->position, ERROR_UNSUPPORTED_FEATURE,
+                         "a table of plain files needs a name, and takes its path as LOCATION");
+    }
+    if (statement->or_replace && (is_plain || resolved.format)) {
+        return BIND_FAIL(binder, name->position, ERROR_UNSUPPORTED_FEATURE,
+                         "only a Delta table can replace or be replaced; drop the table first");
+    }
+    if (statement->query && statement->fields.count) {
+        return FAIL(command->error, ERROR_UNSUPPORTED_FEATURE,
+                    "a table that is made from a query takes its columns from it");
+    }
     const bool is_new_name = entry->kind == ENTRY_NONE;
     bool holds_table = false;
     if (entry->kind != ENTRY_VIEW) {
@@ -177,6 +189,7 @@ Status command_create_table(Command *command, const Statement *statement)
         return BIND_FAIL(binder, name->position, ERROR_TABLE_OR_VIEW_NOT_FOUND,
                          "there is no table `%s` to replace", name_last(name));
     }
+    if (is_plain) return create_plain(command, statement, entry);
 
     const Snapshot *snapshot = NULL;
     if (holds_table) NEED(snapshot = bind_snapshot_at(binder, entry->location, NULL));

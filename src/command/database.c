@@ -7,7 +7,7 @@
 Status find_database(Command *command, const Name *name, bool must_exist, CatalogEntry *out)
 {
     const uint32_t count = name->parts.count;
-    if (count > 2 || (count == 2 && !name_equal(name->parts.items[0], CATALOG_NAME))) {
+    if (count > 2 || (count == 2 && !catalog_has_name(name->parts.items[0]))) {
         return BIND_FAIL(&command->binder, name->position, ERROR_SCHEMA_NOT_FOUND,
                          "a database's name has one part, and there is no catalog %s",
                          name->parts.items[0]);
@@ -58,9 +58,25 @@ Status command_drop_database(Command *command, const Statement *statement)
     return catalog_drop(catalog, &entry, false, command->arena, command->error);
 }
 
+Status command_use_catalog(Command *command, const Statement *statement)
+{
+    const Name *name = &statement->name;
+    if (name->parts.count == 1 && catalog_has_name(name_last(name))) {
+        command->runtime->database = DEFAULT_DATABASE;
+        return STATUS_OK;
+    }
+    return BIND_FAIL(&command->binder, name->position, ERROR_CATALOG_NOT_FOUND,
+                     "there is no catalog `%s`; the one catalog is " CATALOG_NAME, name_last(name));
+}
+
 Status command_use(Command *command, const Statement *statement)
 {
     CatalogEntry entry;
+    TRY(find_database(command, &statement->name, false, &entry));
+    if (entry.kind == ENTRY_NONE && statement->name.parts.count == 1 &&
+        catalog_has_name(entry.database)) {
+        return command_use_catalog(command, statement);
+    }
     TRY(find_database(command, &statement->name, true, &entry));
     const char *name =
         arena_text(&command->session->arena, text_of(entry.database), command->error);

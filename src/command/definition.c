@@ -23,11 +23,20 @@ static Status forget_past(Field *field, void *context, Arena *arena, Error *erro
 }
 
 /* Puts into a CREATE TABLE what would make an empty table like this one. */
-static Status define_like(Command *command, const Snapshot *snapshot, Statement *out)
+static Status define_like(Command *command, const Name *name, ResolvedName *found, Statement *out)
 {
     Arena *arena = command->arena;
     Error *error = command->error;
-    const Metadata *metadata = &snapshot->metadata;
+    TRY(bind_name(&command->binder, name, true, found));
+    /* For anything else, this gives the error that says what it is. */
+    if (!has_definition(found)) NEED(bind_snapshot(&command->binder, name, NULL));
+    Metadata definition;
+    TRY(table_definition(command, found, &definition));
+    const Metadata *metadata = &definition;
+    if (!out->format && found->format) {
+        out->format = found->entry.format;
+        if (!out->options.count) out->options = found->entry.options;
+    }
     const Type *schema = metadata->schema;
     TRY(column_mapping_strip(&schema, arena, error));
     TRY(schema_edit_fields(&schema, forget_past, NULL, arena, error));
@@ -39,8 +48,7 @@ static Status define_like(Command *command, const Snapshot *snapshot, Statement 
                         schema->fields[metadata->partition_columns.items[i]].name));
     }
     if (!out->comment) out->comment = metadata->description;
-    Properties all;
-    TRY(shown_properties(command, snapshot, &all));
+    const Properties all = metadata->configuration;
     const Properties given = out->properties;
     out->properties = (Properties){0};
     for (uint32_t i = 0; i < all.count; i++) {
@@ -52,10 +60,9 @@ static Status define_like(Command *command, const Snapshot *snapshot, Statement 
 
 Status command_create_table_like(Command *command, const Statement *statement)
 {
-    const Snapshot *model = bind_snapshot(&command->binder, &statement->like, NULL);
-    NEED(model);
+    ResolvedName model;
     Statement create = *statement;
-    TRY(define_like(command, model, &create));
+    TRY(define_like(command, &statement->like, &model, &create));
     return command_create_table(command, &create);
 }
 
@@ -127,10 +134,10 @@ static void spell_names(const char *opening, const char *separator, const NameLi
     if (names->count) buffer_append_byte(out, ')');
 }
 
-static void spell_table_properties(const Properties *properties, Buffer *out)
+static void spell_pairs(const char *opening, const Properties *properties, Buffer *out)
 {
     for (uint32_t i = 0; i < properties->count; i++) {
-        spell_clause(i == 0 ? "\nTBLPROPERTIES (\n  " : ",\n  ", properties->items[i].key, out);
+        spell_clause(i == 0 ? opening : ",\n  ", properties->items[i].key, out);
         spell_clause(" = ", properties->items[i].value, out);
     }
     if (properties->count) buffer_append_byte(out, ')');
@@ -149,20 +156,17 @@ static void spell_view(const CatalogEntry *view, Buffer *out)
     spell_stored_name(view, out);
     spell_names(" (\n  ", ",\n  ", &view->columns, out);
     spell_clause("\nCOMMENT ", view->comment, out);
-    spell_table_properties(&view->properties, out);
+    spell_pairs("\nTBLPROPERTIES (\n  ", &view->properties, out);
     buffer_printf(out, "\nAS %s", view->sql);
 }
 
-static Status spell_table(Command *command, const Name *name, const ResolvedName *found,
-                          Buffer *out)
+static Status spell_table(Command *command, const Name *name, ResolvedName *found, Buffer *out)
 {
-    const Snapshot *snapshot = bind_snapshot(&command->binder, name, NULL);
-    NEED(snapshot);
     Statement create = {0};
-    TRY(define_like(command, snapshot, &create));
+    TRY(define_like(command, name, found, &create));
     if (found->is_path) {
         buffer_print(out, "CREATE TABLE delta.");
-        sql_quote_name(snapshot->folder, out);
+        sql_quote_name(found->entry.location, out);
     } else {
         buffer_print(out, "CREATE TABLE " CATALOG_NAME ".");
         spell_stored_name(&found->entry, out);
@@ -175,13 +179,14 @@ static Status spell_table(Command *command, const Name *name, const ResolvedName
         buffer_append_byte(out, ' ');
         TRY(spell_field(command, column, out));
     }
-    buffer_print(out, ")\nUSING delta");
+    buffer_printf(out, ")\nUSING %s", create.format ? create.format : "delta");
+    spell_pairs("\nOPTIONS (\n  ", &create.options, out);
     spell_names("\nPARTITIONED BY (", ", ", &create.partitioned_by, out);
     spell_clause("\nCOMMENT ", create.comment, out);
     if (!found->is_path && found->entry.kind == ENTRY_EXTERNAL) {
-        spell_clause("\nLOCATION ", snapshot->folder, out);
+        spell_clause("\nLOCATION ", found->entry.location, out);
     }
-    spell_table_properties(&create.properties, out);
+    spell_pairs("\nTBLPROPERTIES (\n  ", &create.properties, out);
     return STATUS_OK;
 }
 
@@ -205,11 +210,11 @@ Status command_show_create_table(Command *command, const Statement *statement)
 
 Status command_show_columns(Command *command, const Statement *statement)
 {
-    Bound table;
-    TRY(bind_table(&command->binder, &statement->name, NULL, &table));
+    const Type *columns = columns_of(command, &statement->name);
+    NEED(columns);
     Result result = result_begin(command, "col_name STRING");
-    for (uint32_t i = 0; i < table.columns.count; i++) {
-        if (!table.columns.items[i].is_hidden) result_string(&result, table.columns.items[i].name);
+    for (uint32_t i = 0; i < columns->field_count; i++) {
+        result_string(&result, columns->fields[i].name);
     }
     return result_finish(&result);
 }

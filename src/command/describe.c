@@ -26,17 +26,43 @@ static void add_row(Result *result, const char *name, const char *type, const ch
     result_string(result, comment);
 }
 
+const char *spell_column_type(Command *command, const Field *field)
+{
+    const char *type;
+    TRY_OR_NULL(field_note(field, CHAR_TYPE_KEY, command->arena, &type, command->error));
+    if (type) return type;
+    Buffer text = {.memory = command->arena->memory};
+    type_format(field->type, &text);
+    return buffer_finish(&text, command->arena, command->error);
+}
+
+const Type *columns_of(Command *command, const Name *name)
+{
+    ResolvedName found;
+    TRY_OR_NULL(bind_name(&command->binder, name, true, &found));
+    if (has_definition(&found)) {
+        Metadata metadata;
+        return table_definition(command, &found, &metadata) == STATUS_OK ? metadata.schema : NULL;
+    }
+    Bound bound;
+    TRY_OR_NULL(bind_table(&command->binder, name, NULL, &bound));
+    FieldList fields = {0};
+    for (uint32_t i = 0; i < bound.columns.count; i++) {
+        const NamedColumn *column = &bound.columns.items[i];
+        if (column->is_hidden) continue;
+        TRY_OR_NULL(LIST_APPEND(command->arena, command->error, &fields,
+                                (Field){column->name, column->value->type}));
+    }
+    return type_nested(TYPE_STRUCT, fields.items, fields.count, command->arena, command->error);
+}
+
 static Status add_column(Result *result, const Field *field)
 {
     Command *command = result->command;
-    const char *type, *comment;
-    TRY(field_note(field, CHAR_TYPE_KEY, command->arena, &type, command->error));
+    const char *type = spell_column_type(command, field);
+    NEED(type);
+    const char *comment;
     TRY(field_note(field, "comment", command->arena, &comment, command->error));
-    if (!type) {
-        Buffer text = {.memory = command->arena->memory};
-        type_format(field->type, &text);
-        NEED(type = buffer_finish(&text, command->arena, command->error));
-    }
     add_row(result, field->name, type, comment);
     return STATUS_OK;
 }
@@ -73,12 +99,12 @@ static Status add_details(Result *result, const ResolvedName *found, const Prope
     return STATUS_OK;
 }
 
-static Status describe_delta(Result *result, const Statement *statement, const ResolvedName *found)
+static Status describe_stored(Result *result, const Statement *statement, const ResolvedName *found)
 {
     Command *command = result->command;
-    const Snapshot *snapshot = bind_snapshot(&command->binder, &statement->name, &statement->as_of);
-    NEED(snapshot);
-    const Metadata *metadata = &snapshot->metadata;
+    Metadata definition;
+    TRY(table_definition(command, found, &definition));
+    const Metadata *metadata = &definition;
     TRY(add_columns(result, metadata->schema));
     if (metadata->partition_columns.count) {
         add_row(result, "# Partition Information", "", "");
@@ -89,35 +115,28 @@ static Status describe_delta(Result *result, const Statement *statement, const R
     }
     if (!statement->extended) return STATUS_OK;
 
-    Properties properties;
-    TRY(shown_properties(command, snapshot, &properties));
+    const char *options = spell_properties(command, &found->entry.options);
+    NEED(options);
     const Property details[] = {
-        {"Type", found->entry.kind == ENTRY_MANAGED ? "MANAGED" : "EXTERNAL"},
+        {"Type", entry_type_name(&found->entry)},
         {"Comment", metadata->description},
-        {"Location", snapshot->folder},
-        {"Provider", "delta"},
+        {"Location", found->entry.location},
+        {"Provider", found->format ? found->format->name : "delta"},
+        {"Storage Properties", found->entry.options.count ? options : NULL},
     };
-    return add_details(result, found, details, COUNT_OF(details), &properties);
+    return add_details(result, found, details, COUNT_OF(details), &metadata->configuration);
 }
 
 /* A view, or files by their path. */
 static Status describe_other(Result *result, const Statement *statement, const ResolvedName *found)
 {
-    Bound bound;
-    TRY(bind_table(&result->command->binder, &statement->name, &statement->as_of, &bound));
-    for (uint32_t i = 0; i < bound.columns.count; i++) {
-        const NamedColumn *column = &bound.columns.items[i];
-        if (!column->is_hidden)
-            TRY(add_column(result, &(Field){column->name, column->value->type}));
-    }
+    TRY(add_columns(result, columns_of(result->command, &statement->name)));
     if (!statement->extended) return STATUS_OK;
 
     const CatalogEntry *entry = &found->entry;
     const Property details[] = {
-        {"Type", found->format ? "EXTERNAL" : "VIEW"},
-        {"Comment", entry->comment},
-        {"Location", entry->location},
-        {"Provider", found->format ? found->format->name : NULL},
+        {"Type", entry_type_name(entry)}, {"Comment", entry->comment},
+        {"Location", entry->location},    {"Provider", found->format ? found->format->name : NULL},
         {"View Text", entry->sql},
     };
     return add_details(result, found, details, COUNT_OF(details), &entry->properties);
@@ -128,8 +147,7 @@ Status command_describe_table(Command *command, const Statement *statement)
     ResolvedName found;
     TRY(bind_name(&command->binder, &statement->name, true, &found));
     Result result = result_begin(command, DESCRIBE_COLUMNS);
-    const bool is_delta = !found.format && found.entry.kind != ENTRY_VIEW;
-    TRY((is_delta ? describe_delta : describe_other)(&result, statement, &found));
+    TRY((has_definition(&found) ? describe_stored : describe_other)(&result, statement, &found));
     return result_finish(&result);
 }
 

@@ -1,7 +1,9 @@
 /* insert.c: INSERT INTO, INSERT OVERWRITE and TRUNCATE. */
 #include "command/change.h"
 #include "command/evolution.h"
+#include "command/plain_table.h"
 #include "command/row_rules.h"
+#include "expr/evaluator.h"
 
 /* A column that the statement gives. */
 typedef struct {
@@ -15,6 +17,7 @@ typedef struct {
 typedef struct {
     Write write;
     const Statement *statement;
+    const Source *plain_files; /* What a table of plain files holds so far; NULL for Delta. */
     Plan *query;
     LIST(Given) columns;
     uint32_t static_count; /* Those come first. */
@@ -143,8 +146,9 @@ static Status name_by_position(Insert *insert)
     const bool may_grow = insert->write.evolves && !statement->columns.count;
     if (count < names.count || (count > names.count && !may_grow)) {
         return BIND_FAIL(&insert->write.command->binder, statement->query->position,
-                         statement->columns.count ? ERROR_INSERT_COLUMN_ARITY_MISMATCH
-                                                  : ERROR_DELTA_INSERT_COLUMN_ARITY_MISMATCH,
+                         statement->columns.count || insert->plain_files
+                             ? ERROR_INSERT_COLUMN_ARITY_MISMATCH
+                             : ERROR_DELTA_INSERT_COLUMN_ARITY_MISMATCH,
                          "the table takes %u columns here, but the rows have %u", names.count,
                          count);
     }
@@ -217,7 +221,8 @@ static Status assign_values(Insert *insert, const Expr **values, ExprList *match
                           EXPRS(given->is_default, write->rules->columns[column].fallback, value));
         }
         if (given->is_static) {
-            value = expr_simplify(context, value);
+            /* Now, since a test that fails on every file would rule none of them out. */
+            NEED(value && (value = expr_literal(context, evaluate_constant(context, value))));
             TRY(append_expr(write->planner, matches,
                             expr_compare(context, COMPARE_NOT_DISTINCT,
                                          expr_column(context, column, field->name, field->type),
@@ -228,12 +233,29 @@ static Status assign_values(Insert *insert, const Expr **values, ExprList *match
     return STATUS_OK;
 }
 
+static bool is_plain_table(const ResolvedName *table)
+{
+    return table->format && !table->is_path && !table->is_temporary;
+}
+
+static Status begin(Command *command, Insert *insert)
+{
+    const Statement *statement = insert->statement;
+    ResolvedName table;
+    TRY(bind_name(&command->binder, &statement->name, true, &table));
+    if (is_plain_table(&table) && !statement->condition && !statement->evolves_schema) {
+        return plain_write_begin(command, &table, &insert->plain_files, &insert->write);
+    }
+    TRY(write_begin_on(command, statement, "WRITE", &insert->write));
+    insert->write.evolves = statement_evolves(command, statement);
+    return STATUS_OK;
+}
+
 Status command_insert(Command *command, const Statement *statement)
 {
     Insert insert = {.statement = statement};
     Write *write = &insert.write;
-    TRY(write_begin_on(command, statement, "WRITE", write));
-    write->evolves = statement_evolves(command, statement);
+    TRY(begin(command, &insert));
     TRY(bind_static_partition(&insert));
     TRY(bind_rows(&insert));
     if (!statement->by_name) TRY(name_by_position(&insert));
@@ -243,6 +265,12 @@ Status command_insert(Command *command, const Statement *statement)
     NEED(values);
     ExprList matches = {0};
     TRY(assign_values(&insert, values, &matches));
+    if (insert.plain_files) {
+        TRY(write_rows(write, insert.query, values));
+        const Expr *replaced = NULL;
+        if (statement->overwrite) NEED(replaced = overwritten_partitions(write, &matches));
+        return plain_write_finish(write, insert.plain_files, replaced);
+    }
 
     const bool replaces = statement->overwrite || statement->condition;
     TRY(write_parameter(write, "mode", replaces ? "Overwrite" : "Append"));
@@ -260,6 +288,15 @@ Status command_insert(Command *command, const Statement *statement)
 Status command_truncate(Command *command, const Statement *statement)
 {
     Write write;
+    ResolvedName table;
+    TRY(bind_name(&command->binder, &statement->name, true, &table));
+    /* As in Spark, the files of an external table are not TRUNCATE's to delete. */
+    if (is_plain_table(&table) && table.entry.kind == ENTRY_MANAGED) {
+        const Source *old;
+        TRY(plain_write_begin(command, &table, &old, &write));
+        const Expr *all = expr_boolean(&write.planner->exprs, true);
+        return all ? plain_write_finish(&write, old, all) : STATUS_FAILED;
+    }
     TRY(write_begin_on(command, statement, "TRUNCATE", &write));
     TRY(transaction_remove_all(write.transaction, command->error));
     const Metric metrics[] = {{"numRemovedFiles", write.snapshot->files.count},

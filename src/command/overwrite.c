@@ -31,7 +31,7 @@ static Status removal_metrics(Write *write, const Removal *removal)
     return write_metrics(write, metrics, COUNT_OF(metrics));
 }
 
-Status overwrite_partitions(Write *write, const ExprList *matches)
+const Expr *overwritten_partitions(Write *write, const ExprList *matches)
 {
     ExprContext *context = &write->planner->exprs;
     const char *mode = runtime_setting(write->command->runtime, "sources.partitionOverwriteMode");
@@ -40,14 +40,21 @@ Status overwrite_partitions(Write *write, const ExprList *matches)
         write->metadata->partition_columns.count > matches->count) {
         ExprList partitions = {0};
         for (uint32_t i = 0; i < write->files->partitions.count; i++) {
-            TRY(append_expr(write->planner, &partitions,
-                            partition_test(write, &write->files->partitions.items[i])));
+            TRY_OR_NULL(append_expr(write->planner, &partitions,
+                                    partition_test(write, &write->files->partitions.items[i])));
         }
         predicate = expr_form(context, EXPR_OR, partitions.items, partitions.count);
-        TRY(write_parameter(write, "isDynamicPartitionOverwrite", "true"));
+        TRY_OR_NULL(write_parameter(write, "isDynamicPartitionOverwrite", "true"));
     } else if (predicate && matches->count) {
-        TRY(write_parameter(write, "predicate", spell_predicate(write, predicate)));
+        TRY_OR_NULL(write_parameter(write, "predicate", spell_predicate(write, predicate)));
     }
+    return predicate;
+}
+
+Status overwrite_partitions(Write *write, const ExprList *matches)
+{
+    const Expr *predicate = overwritten_partitions(write, matches);
+    NEED(predicate);
     Removal removal = {0};
     TRY(remove_partitions(write, predicate, &removal));
     return removal_metrics(write, &removal);
@@ -117,10 +124,10 @@ Status replace_where(Write *write, const Statement *statement, Plan *plan,
     const Expr *condition = bind_condition(binder, &(Scope){&target.rows.columns, "REPLACE WHERE"},
                                            statement->condition);
     NEED(condition);
-    if (expr_is_volatile(condition) || !uses_only(condition, &target.scan->outputs)) {
+    if (!target_columns_decide(&target, condition)) {
         return BIND_FAIL(
             binder, statement->condition->position, ERROR_UNSUPPORTED_FEATURE,
-            "the condition of REPLACE WHERE can depend on neither chance nor a subquery");
+            "the condition of REPLACE WHERE can depend on nothing but the table's columns");
     }
     Check check = {substitute_columns(planner, condition,
                                       &(ExprList){target.old_values, columns.count}, &columns),

@@ -15,6 +15,7 @@ Status session_open(Session *session, Error *error)
     environment->catalog.runtime = runtime;
     environment->table_functions = command_table_functions;
     environment->plan_command = command_plan_in_from;
+    environment->plan_information = plan_information_schema;
     NEED(environment->snapshots = snapshot_cache_create(&session->arena, error));
     return settings_reset(session, error);
 }

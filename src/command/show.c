@@ -1,6 +1,7 @@
-/* show.c: SHOW DATABASES, TABLES, VIEWS and TBLPROPERTIES. */
+/* show.c: SHOW CATALOGS, DATABASES, TABLES, VIEWS and TBLPROPERTIES. */
 #include "command/catalog_names.h"
 
+#include "command/plain_table.h"
 #include "command/result.h"
 #include "expr/usage.h"
 
@@ -37,6 +38,11 @@ bool show_pattern_matches(const char *pattern, const char *name)
 
 Status command_show_databases(Command *command, const Statement *statement)
 {
+    const Name *catalog = &statement->name;
+    if (catalog->parts.count && !catalog_has_name(name_last(catalog))) {
+        return BIND_FAIL(&command->binder, catalog->position, ERROR_SCHEMA_NOT_FOUND,
+                         "there is no catalog `%s`", name_last(catalog));
+    }
     EntryList entries;
     TRY(catalog_list(command_catalog(command), NULL, command->arena, &entries, command->error));
     Result result = result_begin(command, "namespace STRING");
@@ -45,6 +51,56 @@ Status command_show_databases(Command *command, const Statement *statement)
         if (show_pattern_matches(statement->pattern, name)) result_string(&result, name);
     }
     return result_finish(&result);
+}
+
+Status command_show_catalogs(Command *command, const Statement *statement)
+{
+    Result result = result_begin(command, "catalog STRING");
+    if (show_pattern_matches(statement->pattern, CATALOG_NAME))
+        result_string(&result, CATALOG_NAME);
+    return result_finish(&result);
+}
+
+static void append_detail(Buffer *text, const char *key, const char *value)
+{
+    if (value) buffer_printf(text, "%s: %s\n", key, value);
+}
+
+/* The lines of Spark's that silt knows the values of. */
+static const char *spell_information(Command *command, const CatalogEntry *entry)
+{
+    const ResolvedName table = {*entry,
+                                .format = entry->format ? file_format_find(entry->format) : NULL};
+    Metadata metadata = {.description = entry->comment, .configuration = entry->properties};
+    if (entry_is_table(entry)) TRY_OR_NULL(table_definition(command, &table, &metadata));
+    const char *parts[] = {entry->database, entry->name};
+    const Name name = {{parts + !entry->database, entry->database ? 2 : 1}, -1};
+    const Type *columns = columns_of(command, &name);
+    const char *properties = columns ? spell_properties(command, &metadata.configuration) : NULL;
+    Buffer *text = properties ? buffer_create(command->arena, command->error) : NULL;
+    if (!text) return NULL;
+    append_detail(text, "Catalog", entry->database ? CATALOG_NAME : NULL);
+    append_detail(text, "Database", entry->database);
+    append_detail(text, "Table", entry->name);
+    append_detail(text, "Type", entry_type_name(entry));
+    append_detail(text, "Provider", entry->format || entry->sql ? entry->format : "delta");
+    append_detail(text, "Comment", metadata.description);
+    append_detail(text, "View Text", entry->sql);
+    append_detail(text, "Table Properties", metadata.configuration.count ? properties : NULL);
+    append_detail(text, "Location", entry->location);
+    const PositionList *keys = &metadata.partition_columns;
+    for (uint32_t i = 0; i < keys->count; i++) {
+        buffer_printf(text, "%s`%s`%s", i ? ", " : "Partition Columns: [",
+                      columns->fields[keys->items[i]].name, i + 1 == keys->count ? "]\n" : "");
+    }
+    buffer_print(text, "Schema: root\n");
+    for (uint32_t i = 0; i < columns->field_count; i++) {
+        const Field *field = &columns->fields[i];
+        buffer_printf(text, " |-- %s: ", field->name);
+        type_format(field->type, text);
+        buffer_printf(text, " (nullable = %s)\n", field->not_null ? "false" : "true");
+    }
+    return buffer_finish(text, command->arena, command->error);
 }
 
 static Status show_entries(Command *command, const Statement *statement, const char *columns,
@@ -66,6 +122,10 @@ static Status show_entries(Command *command, const Statement *statement, const c
             result_string(&result, is_temporary ? "" : entry->database);
             result_string(&result, entry->name);
             result_integer(&result, is_temporary);
+            if (!statement->extended) continue;
+            const char *information = spell_information(command, entry);
+            NEED(information);
+            result_string(&result, information);
         }
     }
     return result_finish(&result);
@@ -73,8 +133,12 @@ static Status show_entries(Command *command, const Statement *statement, const c
 
 Status command_show_tables(Command *command, const Statement *statement)
 {
-    return show_entries(command, statement,
-                        "namespace STRING, tableName STRING, isTemporary BOOLEAN", false);
+    return show_entries(
+        command, statement,
+        statement->extended
+            ? "namespace STRING, tableName STRING, isTemporary BOOLEAN, information STRING"
+            : "namespace STRING, tableName STRING, isTemporary BOOLEAN",
+        false);
 }
 
 Status command_show_views(Command *command, const Statement *statement)
@@ -109,15 +173,24 @@ Status shown_properties(Command *command, const Snapshot *snapshot, Properties *
     return STATUS_OK;
 }
 
+Status table_definition(Command *command, const ResolvedName *table, Metadata *out)
+{
+    if (table->format) return plain_table_metadata(command, &table->entry, out);
+    const Snapshot *snapshot = bind_snapshot_at(&command->binder, table->entry.location, NULL);
+    NEED(snapshot);
+    *out = snapshot->metadata;
+    return shown_properties(command, snapshot, &out->configuration);
+}
+
 Status command_show_properties(Command *command, const Statement *statement)
 {
     ResolvedName found;
     TRY(bind_name(&command->binder, &statement->name, true, &found));
     Properties properties = found.entry.properties;
-    if (found.entry.kind != ENTRY_VIEW) {
-        const Snapshot *snapshot = bind_snapshot(&command->binder, &statement->name, NULL);
-        NEED(snapshot);
-        TRY(shown_properties(command, snapshot, &properties));
+    if (has_definition(&found)) {
+        Metadata metadata;
+        TRY(table_definition(command, &found, &metadata));
+        properties = metadata.configuration;
     }
     Property wanted = {statement->key};
     if (wanted.key) {

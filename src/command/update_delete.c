@@ -67,7 +67,7 @@ static Status remove_whole_files(Target *target, const Expr *condition, Removal 
     Planner *planner = write->planner;
     ExprContext *context = &planner->exprs;
     NEED(condition = condition ? expr_simplify(context, condition) : expr_boolean(context, true));
-    if (expr_is_volatile(condition) || !uses_only(condition, &target->scan->outputs))
+    if (!target_columns_decide(target, condition))
         return STATUS_OK;
     /* Change data, once any is written, has to cover every deleted row. */
     if (table_flag(write->metadata, "delta.enableChangeDataFeed", false) &&

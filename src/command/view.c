@@ -1,6 +1,9 @@
 /* view.c: CREATE VIEW. A view is its text, which is bound anew at each use. */
 #include "base/time_zone.h"
 #include "command/catalog_names.h"
+#include "command/plain_table.h"
+#include "delta/schema_json.h"
+#include "store/path.h"
 
 static Status check_columns(Command *command, const Statement *statement, const Plan *plan,
                             NameList *out)
@@ -44,6 +47,25 @@ static Status define(Command *command, const Statement *statement, CatalogEntry 
     return check_columns(command, statement, plan, &view->columns);
 }
 
+/* A temporary view with USING names files, as a table does. Its columns are found at each use. */
+static Status define_files(Command *command, const Statement *statement, CatalogEntry *view)
+{
+    Arena *arena = command->arena;
+    Error *error = command->error;
+    view->kind = ENTRY_VIEW;
+    TRY(plain_entry_define(command, statement, view));
+    NEED(view->location =
+             path_resolve(properties_get_folded(&statement->options, "path"), arena, error));
+    if (statement->fields.count) {
+        NEED(view->schema = type_nested(TYPE_STRUCT, statement->fields.items,
+                                        statement->fields.count, arena, error));
+    }
+    const ResolvedName name = {*view, .is_temporary = true,
+                               .format = file_format_find(view->format)};
+    NEED(bind_files(&command->binder, &name));
+    return STATUS_OK;
+}
+
 /* Replaces a string, unless it is NULL, by a copy. */
 static Status keep_string(const char **string, Arena *arena, Error *error)
 {
@@ -62,10 +84,28 @@ static Status keep_names(NameList *names, Arena *arena, Error *error)
     return STATUS_OK;
 }
 
+static Status keep_schema(const Type **schema, Arena *arena, Error *error)
+{
+    if (!*schema) return STATUS_OK;
+    if (type_contains(*schema, TYPE_INTERVAL_DAY_TIME) ||
+        type_contains(*schema, TYPE_INTERVAL_YEAR_MONTH)) {
+        return FAIL(error, ERROR_UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE,
+                    "a view with USING cannot declare an interval");
+    }
+    Buffer text = {.memory = arena->memory};
+    schema_write(*schema, &text);
+    const char *json = buffer_finish(&text, arena, error);
+    NEED(json);
+    return schema_parse(text_of(json), arena, schema, error);
+}
+
 static Status keep_view(CatalogEntry *view, Arena *arena, Error *error)
 {
     const CatalogEntry borrowed = *view;
-    view->properties = (Properties){0};
+    view->properties = view->options = (Properties){0};
+    TRY(properties_merge(&view->options, &borrowed.options, arena, error));
+    TRY(keep_schema(&view->schema, arena, error));
+    TRY(keep_string(&view->location, arena, error));
     TRY(keep_string(&view->name, arena, error));
     TRY(keep_string(&view->sql, arena, error));
     TRY(keep_string(&view->sql_database, arena, error));
@@ -91,7 +131,7 @@ static Status create_temporary(Command *command, const Statement *statement)
     }
     CatalogEntry view = {.name = name_last(name)};
     Session *session = command->session;
-    TRY(define(command, statement, &view));
+    TRY((statement->query ? define : define_files)(command, statement, &view));
     TRY(keep_view(&view, &session->arena, command->error));
     const EntryList *earlier = &session->environment.temporary_views;
     for (uint32_t i = 0; i < earlier->count; i++) {

@@ -34,6 +34,15 @@ Status write_begin(Command *command, const Snapshot *snapshot, const char *folde
 Status write_begin_on(Command *command, const Statement *statement, const char *operation,
                       Write *out)
 {
+    ResolvedName table;
+    TRY(bind_name(&command->binder, &statement->name, true, &table));
+    if (table.format && !table.is_path) {
+        error_set(command->error, ERROR_UNSUPPORTED_FEATURE,
+                  "`%s` is plain %s files, and %s needs a Delta table", table.entry.name,
+                  table.format->name, operation);
+        if (table.format == &parquet_format) error_hint(command->error, "See CONVERT TO DELTA.");
+        return STATUS_FAILED;
+    }
     const Snapshot *snapshot = bind_snapshot(&command->binder, &statement->name, NULL);
     NEED(snapshot);
     return write_begin(command, snapshot, NULL, NULL, operation, out);

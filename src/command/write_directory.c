@@ -3,7 +3,7 @@
  *
  * Nothing is removed until the new file is whole. */
 #include "base/system.h"
-#include "command/command.h"
+#include "command/plain_table.h"
 #include "plan/optimize.h"
 #include "store/path.h"
 
@@ -18,43 +18,25 @@ static Status receive(Receiver *receiver, const Batch *batch, Error *error)
     return writer->write(writer, batch, error);
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    const size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 &&
-           (path[length] == '\0' || path[length] == '/' || strcmp(folder, "/") == 0);
-}
-
 static Status refuse(Command *command, const char *folder, const char *reason, const char *path)
 {
-    return FAIL(command->error, ERROR_UNSUPPORTED_OVERWRITE, "%s cannot be overwritten: %s %s",
+    return FAIL(command->error, ERROR_UNSUPPORTED_OVERWRITE, "%s cannot be written to: %s %s",
                 folder, reason, path);
 }
 
-/* Lists what the folder holds, unless something that matters would be lost with that. */
-static Status list_old_files(Command *command, const char *folder, FileList *out)
+Status list_plain_folder(Command *command, const char *folder, FileList *out)
 {
     /* Without their links, so that no other spelling of a path gets past these checks. */
     const char *warehouse = path_follow_links(command->binder.environment->catalog.warehouse,
                                               command->arena, command->error);
     NEED(warehouse && (folder = path_follow_links(folder, command->arena, command->error)));
-    if (is_within(warehouse, folder) || is_within(folder, warehouse))
-        return refuse(command, folder, "it overlaps the warehouse", warehouse);
+    if (path_is_within(warehouse, folder))
+        return refuse(command, folder, "it holds the warehouse", warehouse);
     for (const char *above = folder; strcmp(above, "/") != 0;) {
         NEED(above = path_parent(above, command->arena, command->error));
         bool is_table;
         TRY(table_exists(command->runtime, above, &is_table, command->error));
         if (is_table) return refuse(command, folder, "it lies inside the Delta table", above);
-    }
-    const Planner *planner = &command->binder.planner;
-    for (uint32_t i = 0; i < planner->scans.count; i++) {
-        const FileList *files = &planner->scans.items[i]->scan.source->files;
-        for (uint32_t j = 0; j < files->count; j++) {
-            const char *path =
-                path_follow_links(files->items[j].path, command->arena, command->error);
-            NEED(path);
-            if (is_within(path, folder)) return refuse(command, folder, "the query reads", path);
-        }
     }
     Store *store = command->runtime->store;
     TRY(store->list(store, folder, (ListOptions){.recursive = true, .names_only = true},
@@ -64,6 +46,28 @@ static Status list_old_files(Command *command, const char *folder, FileList *out
             return refuse(command, folder, "it holds a Delta table's log,", out->items[i].path);
     }
     return STATUS_OK;
+}
+
+/* Lists what the folder holds, unless something that matters would be lost with that. */
+static Status list_old_files(Command *command, const char *folder, FileList *out)
+{
+    const char *warehouse = path_follow_links(command->binder.environment->catalog.warehouse,
+                                              command->arena, command->error);
+    NEED(warehouse && (folder = path_follow_links(folder, command->arena, command->error)));
+    if (path_is_within(folder, warehouse))
+        return refuse(command, folder, "it lies inside the warehouse", warehouse);
+    const Planner *planner = &command->binder.planner;
+    for (uint32_t i = 0; i < planner->scans.count; i++) {
+        const FileList *files = &planner->scans.items[i]->scan.source->files;
+        for (uint32_t j = 0; j < files->count; j++) {
+            const char *path =
+                path_follow_links(files->items[j].path, command->arena, command->error);
+            NEED(path);
+            if (path_is_within(path, folder))
+                return refuse(command, folder, "the query reads", path);
+        }
+    }
+    return list_plain_folder(command, folder, out);
 }
 
 static Status write_file(Command *command, const Statement *statement, const FileFormat *format,
@@ -99,7 +103,7 @@ static Status write_file(Command *command, const Statement *statement, const Fil
 Status command_write_directory(Command *command, const Statement *statement)
 {
     const FileFormat *format = file_format_find(statement->format);
-    if (!format || !name_equal(format->name, statement->format)) {
+    if (!format || !format->create || !name_equal(format->name, statement->format)) {
         return FAIL(command->error, ERROR_UNSUPPORTED_FEATURE,
                     "INSERT OVERWRITE DIRECTORY needs USING parquet, csv or json");
     }

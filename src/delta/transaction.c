@@ -119,6 +119,19 @@ Status transaction_adopt_metadata(Transaction *transaction, Metadata metadata, E
     return STATUS_OK;
 }
 
+Status transaction_begin_plain(Runtime *runtime, const char *folder, const Metadata *metadata,
+                               Arena *arena, Transaction **out, Error *error)
+{
+    TRY(transaction_begin_create(runtime, folder, arena, out, error));
+    (*out)->metadata = *metadata;
+    return STATUS_OK;
+}
+
+void transaction_keep_files(Transaction *transaction)
+{
+    transaction->may_have_committed = true;
+}
+
 Status transaction_set_metadata(Transaction *transaction, const Metadata *metadata, Error *error)
 {
     const Metadata *current = transaction->snapshot ? &transaction->snapshot->metadata : NULL;

@@ -24,6 +24,13 @@ MUST_CHECK Status transaction_begin(const Snapshot *snapshot, Arena *arena, Tran
 MUST_CHECK Status transaction_begin_create(Runtime *runtime, const char *folder, Arena *arena,
                                            Transaction **out, Error *error);
 
+/* For a folder of plain Parquet files, which gets no log. The transaction only names the new files,
+ * and deletes them unless transaction_keep_files takes the place of the commit. */
+MUST_CHECK Status transaction_begin_plain(Runtime *runtime, const char *folder,
+                                          const Metadata *metadata, Arena *arena, Transaction **out,
+                                          Error *error);
+void transaction_keep_files(Transaction *transaction);
+
 /* Checks the schema, the partition columns and the `delta.` properties, and raises the protocol as
  * far as they need. `id` and `created_millis` are ignored: a table keeps its own. It borrows what
  * `metadata` points to. Call it before adding files. Under column mapping, a field whose metadata

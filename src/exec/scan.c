@@ -89,6 +89,9 @@ static Status load_column(const Scanner *scanner, Worker *worker, Window *window
         *out = vector_repeat(number, 0, count, scratch, worker->error);
     } else if (column->position == scanner->source->schema->field_count + SCAN_POSITION) {
         *out = row_positions(window, worker);
+    } else if (column->position == scanner->source->schema->field_count + SCAN_METADATA) {
+        *out = source_metadata(scanner->source, file, scanner->inputs.items[index]->type,
+                               row_positions(window, worker), scratch, worker->error);
     } else {
         *out = vector_of_nulls(type_of(TYPE_BIGINT), count, scratch, worker->error);
     }
@@ -251,7 +254,8 @@ static const Field *stored_field(const Source *source, uint32_t position)
 {
     const uint32_t width = source->schema->field_count;
     if (position < width) return &source->schema->fields[position];
-    return source->tracking && position >= width + SCAN_ROW_ID
+    return source->tracking && position >= width + SCAN_ROW_ID &&
+                   position <= width + SCAN_ROW_VERSION
                ? &source->tracking[position - width - SCAN_ROW_ID]
                : NULL;
 }

@@ -33,6 +33,9 @@ typedef struct {
 
     const TableFunction *table_functions; /* More of them; a NULL name ends the list. */
 
+    /* Gives the rows of a view of information_schema. */
+    Plan *(*plan_information)(Binder *binder, const char *view);
+
     /* Runs a command that stands in FROM, and gives its rows. */
     Plan *(*plan_command)(Binder *binder, const Statement *statement);
 } Environment;
@@ -148,7 +151,7 @@ typedef struct {
     CatalogEntry entry;       /* For delta.`path`, ENTRY_EXTERNAL with just a location. */
     bool is_path;             /* Then `entry.location` is set. */
     bool is_temporary;        /* A temporary view. */
-    const FileFormat *format; /* For parquet.`path` and the like. */
+    const FileFormat *format; /* For parquet.`path` and the like, and names of such files. */
 } ResolvedName;
 
 /* Unless it `must_exist`, a free name gives ENTRY_NONE. A path is never checked here. */
@@ -157,6 +160,9 @@ MUST_CHECK Status bind_name(Binder *binder, const Name *name, bool must_exist, R
 /* The same, but blind to temporary views, as for a name that is to be created. */
 MUST_CHECK Status bind_stored_name(Binder *binder, const Name *name, bool must_exist,
                                    ResolvedName *out);
+
+/* The files that a name with a `format` stands for. */
+MUST_CHECK const Source *bind_files(Binder *binder, const ResolvedName *name);
 
 /* The table in `folder`. `as_of` may be NULL. */
 MUST_CHECK const Snapshot *bind_snapshot_at(Binder *binder, const char *folder,

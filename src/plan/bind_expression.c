@@ -3,6 +3,7 @@
 #include "expr/function.h"
 #include "plan/bind_internal.h"
 #include "plan/char_type.h"
+#include "plan/file_metadata.h"
 
 #include <assert.h>
 
@@ -182,6 +183,9 @@ static const Expr *bind_node(Binder *binder, const Scope *scope, const Node *nod
         }
         if (node->kind == NODE_CALL && call_has_lambda(node)) {
             return bind_call_with_lambdas(binder, scope, node);
+        }
+        if (node->kind == NODE_CALL && name_equal(node->text, "input_file_name")) {
+            return bind_input_file_name(binder, scope, node);
         }
         if (names_an_argument(node)) return bind_call_by_names(binder, scope, node);
         return bind_operation(binder, scope, node);

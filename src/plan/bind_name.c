@@ -1,5 +1,6 @@
 /* bind_name.c: finds the columns that names and stars stand for, by Spark's rules. */
 #include "plan/bind_internal.h"
+#include "plan/file_metadata.h"
 
 Status bind_add_column(Binder *binder, NamedColumns *columns, NamedColumn column)
 {
@@ -7,10 +8,12 @@ Status bind_add_column(Binder *binder, NamedColumns *columns, NamedColumn column
     return LIST_APPEND(binder->planner.arena, binder->planner.error, columns, column);
 }
 
-/* Whether the first `count` parts of a name, `t` or `db.t`, lead to the column's table. */
+/* Whether the first `count` parts of a name, `t`, `db.t` or `catalog.db.t`, lead to the column's
+ * table. */
 static bool is_qualified_by(const NamedColumn *column, const char *const *parts, uint32_t count)
 {
     if (count == 0) return !column->is_hidden;
+    if (count == 3 && catalog_has_name(parts[0])) return is_qualified_by(column, parts + 1, 2);
     if (count > 2 || !column->table || !name_equal(column->table, parts[count - 1])) return false;
     return count == 1 || (column->database && name_equal(column->database, parts[0]));
 }
@@ -25,7 +28,7 @@ typedef struct {
 static Match match_name(const NamedColumns *columns, const Name *name)
 {
     Match match = {0};
-    for (uint32_t used = MIN(name->parts.count, 3); columns && used > 0 && !match.value; used--) {
+    for (uint32_t used = MIN(name->parts.count, 4); columns && used > 0 && !match.value; used--) {
         for (uint32_t i = 0; i < columns->count; i++) {
             const NamedColumn *column = &columns->items[i];
             if (!name_equal(column->name, name->parts.items[used - 1]) ||
@@ -111,6 +114,11 @@ const Expr *bind_column(Binder *binder, const Scope *scope, const Name *name)
     ExprContext *context = &binder->planner.exprs;
     context->sql_position = name->position;
     Match match = match_in_scope(scope, name);
+    if (!match.value) {
+        NamedColumns metadata;
+        TRY_OR_NULL(find_metadata_columns(binder, scope->columns, &metadata));
+        match = match_name(&metadata, name);
+    }
     if (!match.value && binder->outer && binder->open_subquery) {
         match = match_name(binder->outer->columns, name);
         if (match.value && !(match.value = correlate(binder, match.value, name_last(name))))
@@ -144,7 +152,8 @@ static Status bind_struct_star(Binder *binder, const Scope *scope, const Node *s
 {
     const Name *name = &star->name;
     const Expr *value = NULL;
-    if (match_in_scope(scope, name).value) NEED(value = bind_column(binder, scope, name));
+    if (match_in_scope(scope, name).value || name_equal(name_last(name), "_metadata"))
+        NEED(value = bind_column(binder, scope, name));
     if (!value || value->type->id != TYPE_STRUCT) {
         return BIND_FAIL(binder, star->position, ERROR_CANNOT_RESOLVE_STAR_EXPAND,
                          "`%s` is neither a table nor a struct here", name_last(name));

@@ -32,14 +32,18 @@ static Status look_up(Binder *binder, const Name *name, bool must_exist, Resolve
         return STATUS_OK;
     }
     const uint32_t count = name->parts.count;
-    if (count > 3 || (count == 3 && !name_equal(name->parts.items[0], "spark_catalog"))) {
-        return FAIL(planner->error, ERROR_REQUIRES_SINGLE_PART_NAMESPACE,
-                    "a table is named by at most its database and itself");
+    if (count > 3 || (count == 3 && !catalog_has_name(name->parts.items[0]))) {
+        return FAIL(
+            planner->error, ERROR_REQUIRES_SINGLE_PART_NAMESPACE,
+            "a table is named by its database and itself, in the one catalog " CATALOG_NAME);
     }
     const char *database = count > 1 ? name->parts.items[count - 2] : binder->database;
-    return (must_exist ? catalog_require : catalog_find)(&binder->environment->catalog, database,
-                                                         name_last(name), planner->arena,
-                                                         &out->entry, planner->error);
+    TRY((must_exist ? catalog_require : catalog_find)(&binder->environment->catalog, database,
+                                                      name_last(name), planner->arena, &out->entry,
+                                                      planner->error));
+    if (!out->entry.format || (out->format = file_format_find(out->entry.format))) return STATUS_OK;
+    return FAIL(planner->error, ERROR_DATA_SOURCE_NOT_FOUND, "the format %s is not supported",
+                out->entry.format);
 }
 
 Status bind_stored_name(Binder *binder, const Name *name, bool must_exist, ResolvedName *out)
@@ -64,6 +68,7 @@ Status bind_name(Binder *binder, const Name *name, bool must_exist, ResolvedName
                                  name_last(name));
             }
             *out = (ResolvedName){views->items[i], .is_temporary = true};
+            if (out->entry.format) out->format = file_format_find(out->entry.format);
             return STATUS_OK;
         }
         nearest_name_offer(&nearest, views->items[i].name);
@@ -254,9 +259,43 @@ static Status bind_view(Binder *binder, const CatalogEntry *view, int32_t positi
     return bind_alias(binder, out, view->name, &view->columns, position);
 }
 
+const Source *bind_files(Binder *binder, const ResolvedName *name)
+{
+    const CatalogEntry *entry = &name->entry;
+    const bool is_table = !name->is_path && !name->is_temporary;
+    const PlainFiles set = {entry->location, name->format, entry->options, entry->schema,
+                            is_table ? &entry->partitioned_by : NULL};
+    return source_of_files(binder->planner.runtime, &set, binder->planner.arena,
+                           binder->planner.error);
+}
+
+static void qualify(Bound *bound, const char *database, const char *table)
+{
+    for (uint32_t i = 0; i < bound->columns.count; i++) {
+        bound->columns.items[i].database = database;
+        bound->columns.items[i].table = table;
+    }
+}
+
+/* Databricks has that schema in each catalog, and in one called `system`. */
+static bool is_in_information_schema(const Name *name)
+{
+    const char *const *parts = name->parts.items;
+    const uint32_t count = name->parts.count;
+    const bool has_catalog =
+        count == 3 && (catalog_has_name(parts[0]) || name_equal(parts[0], "system"));
+    return (count == 2 || has_catalog) && name_equal(parts[count - 2], INFORMATION_SCHEMA);
+}
+
 Status bind_table(Binder *binder, const Name *name, const TimeTravel *as_of, Bound *out)
 {
     Planner *planner = &binder->planner;
+    if (is_in_information_schema(name) && !travels(as_of)) {
+        Plan *plan = binder->environment->plan_information(binder, name_last(name));
+        TRY(bind_plan(binder, plan, plan ? plan->outputs.count : 0, out));
+        qualify(out, INFORMATION_SCHEMA, name_last(name));
+        return STATUS_OK;
+    }
     ResolvedName resolved;
     TRY(bind_name(binder, name, true, &resolved));
     const CatalogEntry *entry = &resolved.entry;
@@ -264,15 +303,13 @@ Status bind_table(Binder *binder, const Name *name, const TimeTravel *as_of, Bou
         return BIND_FAIL(binder, name->position, ERROR_UNSUPPORTED_FEATURE,
                          "only a Delta table has earlier versions");
     }
-    if (entry->kind == ENTRY_VIEW) {
+    if (entry->kind == ENTRY_VIEW && !resolved.format) {
         TRY(bind_view(binder, entry, name->position, out));
     } else {
         const Source *source =
-            resolved.format
-                ? source_of_files(planner->runtime, entry->location, resolved.format,
-                                  &(Properties){0}, NULL, planner->arena, planner->error)
-                : source_of_snapshot(bind_snapshot_at(binder, entry->location, as_of),
-                                     name_last(name), planner->arena, planner->error);
+            resolved.format ? bind_files(binder, &resolved)
+                            : source_of_snapshot(bind_snapshot_at(binder, entry->location, as_of),
+                                                 name_last(name), planner->arena, planner->error);
         NEED(source);
         TRY(bind_plan(binder, plan_scan(planner, source), source->schema->field_count, out));
         TRY(bind_generated_partitions(binder, out->plan));
@@ -282,9 +319,6 @@ Status bind_table(Binder *binder, const Name *name, const TimeTravel *as_of, Bou
                 TRY(note_padded_column(binder, out->columns.items[i].value, type.length));
         }
     }
-    for (uint32_t i = 0; i < out->columns.count; i++) {
-        out->columns.items[i].database = resolved.is_path ? name->parts.items[0] : entry->database;
-        out->columns.items[i].table = name_last(name);
-    }
+    qualify(out, resolved.is_path ? name->parts.items[0] : entry->database, name_last(name));
     return STATUS_OK;
 }

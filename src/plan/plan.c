@@ -143,6 +143,9 @@ Plan *plan_scan(Planner *planner, const Source *source)
     TRY_OR_NULL(add_output(planner, plan, "_position", type_of(TYPE_BIGINT)));
     TRY_OR_NULL(add_output(planner, plan, "_row_id", type_of(TYPE_BIGINT)));
     TRY_OR_NULL(add_output(planner, plan, "_row_version", type_of(TYPE_BIGINT)));
+    const Type *metadata = source_metadata_type(source, planner->arena, planner->error);
+    if (!metadata) return NULL;
+    TRY_OR_NULL(add_output(planner, plan, "_metadata", metadata));
     return plan;
 }
 

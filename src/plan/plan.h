@@ -35,6 +35,7 @@ enum {
     SCAN_POSITION, /* BIGINT: the row's position in its file. */
     SCAN_ROW_ID,   /* BIGINT, like the next; NULL unless the table tracks rows. */
     SCAN_ROW_VERSION,
+    SCAN_METADATA, /* STRUCT: `_metadata`. */
     SCAN_EXTRA_COLUMNS
 };
 

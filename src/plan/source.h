@@ -33,12 +33,28 @@ MUST_CHECK const Source *source_of_snapshot(const Snapshot *snapshot, const char
 MUST_CHECK const Source *source_of_changes(const Snapshot *reading, const ChangedFileList *changes,
                                            const char *name, Arena *arena, Error *error);
 
-/* A file, the files under a folder, or those that a glob matches. Folders named `key=value` below
- * that become the last columns. With a NULL `format`, the extension of the files decides.
- * `declared` may be NULL. */
-MUST_CHECK const Source *source_of_files(Runtime *runtime, const char *pattern,
-                                         const FileFormat *format, const Properties *options,
-                                         const Type *declared, Arena *arena, Error *error);
+/* Plain files, and how to read them. */
+typedef struct {
+    const char *pattern;      /* A file, a folder or a glob. */
+    const FileFormat *format; /* If NULL, the extension of the files decides. */
+    Properties options;       /* The format's, and those that choose among the files. */
+    const Type *declared;     /* May be NULL. */
+
+    /* Of a table, which has `declared`; else NULL. Its files lie in folders with just these keys,
+     * and there may be none. */
+    const NameList *partitioned_by;
+} PlainFiles;
+
+/* Folders named `key=value` become the last columns (source_plain.c). */
+MUST_CHECK const Source *source_of_files(Runtime *runtime, const PlainFiles *set, Arena *arena,
+                                         Error *error);
+
+/* The type of `_metadata`. */
+MUST_CHECK const Type *source_metadata_type(const Source *source, Arena *arena, Error *error);
+
+/* Its values for the rows at `positions` in a file. Passes NULL positions on. */
+MUST_CHECK const Vector *source_metadata(const Source *source, uint32_t file, const Type *type,
+                                         const Vector *positions, Arena *arena, Error *error);
 
 /* For a scan that wants neither a stored column nor a position. The log must count the rows of a
  * file with a deletion vector exactly, so such a file need not be opened. For any other file,

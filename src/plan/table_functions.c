@@ -73,6 +73,40 @@ static const char *take_option(Properties *options, const char *key)
     return NULL;
 }
 
+/* Leaves `*out` as it is if the option is not given. */
+static Status take_schema(Planner *planner, Properties *options, const char *key, const Type **out)
+{
+    const char *text = take_option(options, key);
+    if (!text || (*out = sql_parse_schema(&planner->exprs, text_of(text)))) return STATUS_OK;
+    planner->error->sql_position = -1;
+    error_prefix(planner->error, "in the %s", key);
+    return STATUS_FAILED;
+}
+
+/* The columns that inference finds, with those of `hints` in their places or after them. */
+static const Type *hinted_schema(Planner *planner, const PlainFiles *set, const Type *hints)
+{
+    /* What inference would warn of is what the hints are there to settle. */
+    Runtime *runtime = planner->runtime;
+    void (*const warn)(void *, const char *) = runtime->warn;
+    runtime->warn = NULL;
+    const Source *source = source_of_files(runtime, set, planner->arena, planner->error);
+    runtime->warn = warn;
+    if (!source) return NULL;
+    FieldList fields = {0};
+    for (uint32_t i = 0; i < source->schema->field_count; i++) {
+        Field field = source->schema->fields[i];
+        const int32_t hint = type_find_field(hints, field.name);
+        if (hint >= 0) field.type = hints->fields[hint].type;
+        TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &fields, field));
+    }
+    for (uint32_t i = 0; i < hints->field_count; i++) {
+        if (type_find_field(source->schema, hints->fields[i].name) >= 0) continue;
+        TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &fields, hints->fields[i]));
+    }
+    return type_nested(TYPE_STRUCT, fields.items, fields.count, planner->arena, planner->error);
+}
+
 static Plan *plan_read_files(Binder *binder, const TableArguments *arguments)
 {
     Planner *planner = &binder->planner;
@@ -88,15 +122,14 @@ static Plan *plan_read_files(Binder *binder, const TableArguments *arguments)
                   format_name);
         return NULL;
     }
-    const char *schema = take_option(&options, "schema");
-    const Type *declared = schema ? sql_parse_schema(&planner->exprs, text_of(schema)) : NULL;
-    if (schema && !declared) {
-        planner->error->sql_position = -1;
-        error_prefix(planner->error, "in the schema");
-        return NULL;
-    }
-    return plan_scan(planner, source_of_files(planner->runtime, path, format, &options, declared,
-                                              planner->arena, planner->error));
+    PlainFiles set = {path, format};
+    const Type *hints = NULL;
+    TRY_OR_NULL(take_schema(planner, &options, "schema", &set.declared));
+    TRY_OR_NULL(take_schema(planner, &options, "schemaHints", &hints));
+    set.options = options;
+    if (hints && !(set.declared = hinted_schema(planner, &set, hints))) return NULL;
+    return plan_scan(planner,
+                     source_of_files(planner->runtime, &set, planner->arena, planner->error));
 }
 
 static Plan *plan_keywords(Binder *binder, const TableArguments *arguments)

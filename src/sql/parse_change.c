@@ -15,6 +15,13 @@ static Status parse_assignments(Parser *parser, bool needs_values, AssignmentLis
     return STATUS_OK;
 }
 
+Status parse_partition_clause(Parser *parser, Statement *statement)
+{
+    if (!parser_accept(parser, "PARTITION (")) return STATUS_OK;
+    TRY(parse_assignments(parser, false, &statement->assignments));
+    return parser_expect(parser, ")");
+}
+
 Status parse_insert(Parser *parser, Statement *statement)
 {
     if (parser_accept(parser, "OVERWRITE LOCAL DIRECTORY") ||
@@ -27,10 +34,7 @@ Status parse_insert(Parser *parser, Statement *statement)
     if (!statement->overwrite) TRY(parser_expect(parser, "INTO"));
     parser_accept(parser, "TABLE");
     TRY(parse_table_name(parser, &statement->name, NULL));
-    if (parser_accept(parser, "PARTITION (")) {
-        TRY(parse_assignments(parser, false, &statement->assignments));
-        TRY(parser_expect(parser, ")"));
-    }
+    TRY(parse_partition_clause(parser, statement));
     if (parser_at(parser, "(") && !query_begins_at(parser->token + 1)) {
         TRY(parse_identifier_list(parser, &statement->columns));
     } else {

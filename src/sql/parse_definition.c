@@ -62,6 +62,16 @@ static Status parse_column_definition(Parser *parser, Statement *statement)
     return LIST_APPEND(parser->arena, parser->error, &statement->fields, field);
 }
 
+/* At the opening parenthesis. */
+static Status parse_column_definitions(Parser *parser, Statement *statement)
+{
+    do {
+        parser->token++;
+        TRY(parse_column_definition(parser, statement));
+    } while (parser_at(parser, ","));
+    return parser_expect(parser, ")");
+}
+
 /* A partition column is either named, or defined here and so added to the schema. */
 static Status parse_partition_columns(Parser *parser, Statement *statement)
 {
@@ -171,11 +181,7 @@ static Status parse_create_table(Parser *parser, Statement *statement)
     if (parser_at_any(parser, clones)) return parse_clone(parser, statement);
     if (parser_accept(parser, "LIKE")) return parse_like(parser, statement);
     if (parser_at(parser, "(") && !query_begins_at(parser->token + 1)) {
-        do {
-            parser->token++;
-            TRY(parse_column_definition(parser, statement));
-        } while (parser_at(parser, ","));
-        TRY(parser_expect(parser, ")"));
+        TRY(parse_column_definitions(parser, statement));
     }
     TRY(parse_clauses(parser, statement));
     TRY(parser_refuse(parser, unsupported));
@@ -189,29 +195,19 @@ static Status parse_create_view(Parser *parser, Statement *statement)
 {
     statement->kind = STATEMENT_CREATE_VIEW;
     TRY(parse_new_name(parser, statement));
-    if (parser_at(parser, "(")) TRY(parse_identifier_list(parser, &statement->columns));
+    if (statement->temporary && parser_at(parser, "(") && parser->token[1].kind != TOKEN_END &&
+        parser->token[2].kind == TOKEN_WORD && !phrase_at(parser->token + 2, "COMMENT")) {
+        TRY(parse_column_definitions(parser, statement));
+    } else if (parser_at(parser, "(")) {
+        TRY(parse_identifier_list(parser, &statement->columns));
+    }
     TRY(parse_clauses(parser, statement));
     if (statement->format) {
-        /* A view over files is a view of read_files. */
-        const char *path = properties_get_folded(&statement->options, "path");
-        if (!path) return parser_fail_expected(parser, "OPTIONS (path '...')");
-        Buffer sql = {.memory = parser->arena->memory};
-        buffer_print(&sql, "SELECT * FROM read_files(");
-        sql_quote_string(text_of(path), &sql);
-        buffer_printf(&sql, ", format => '%s'", statement->format);
-        for (uint32_t i = 0; i < statement->options.count; i++) {
-            const Property *option = &statement->options.items[i];
-            if (option->value == path) continue;
-            buffer_print(&sql, ", ");
-            sql_quote_name(option->key, &sql);
-            buffer_print(&sql, " => ");
-            sql_quote_string(text_of(option->value), &sql);
-        }
-        buffer_append_byte(&sql, ')');
-        NEED(statement->query_text = buffer_finish(&sql, parser->arena, parser->error));
-        NEED(statement->query = sql_parse_query(parser->context, text_of(statement->query_text)));
-        return STATUS_OK;
+        if (statement->columns.count) return parser_fail_expected(parser, "a type for each column");
+        if (properties_get_folded(&statement->options, "path")) return STATUS_OK;
+        return parser_fail_expected(parser, "OPTIONS (path '...')");
     }
+    if (statement->fields.count) return parser_fail_expected(parser, "USING");
     TRY(parser_expect(parser, "AS"));
     const Token *first = parser->token;
     NEED(statement->query = parse_query(parser));

@@ -193,7 +193,8 @@ static const Relation *parse_parenthesized_source(Parser *parser)
         /* An alias with no name still hides the tables inside. */
         source = parse_query(parser);
         if (source) source = new_relation(parser, RELATION_ALIAS, source);
-    } else if (parser_at_any(parser, commands)) {
+    } else if (parser_at_any(parser, commands) ||
+               (parser_at(parser, "LIST") && parser->token[1].kind == TOKEN_STRING)) {
         Relation *command = new_relation(parser, RELATION_STATEMENT, NULL);
         source = command && (command->statement = parse_statement(parser)) ? command : NULL;
     } else {

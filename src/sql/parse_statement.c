@@ -73,6 +73,27 @@ static Status parse_reorg(Parser *parser, Statement *statement)
     return parser_expect(parser, "APPLY ( PURGE )");
 }
 
+static Status parse_catalog_name(Parser *parser, Statement *statement)
+{
+    if (parser->token->kind != TOKEN_STRING) return parse_name(parser, &statement->name);
+    statement->name.position = parser_position(parser);
+    const char *name = parse_plain_string(parser);
+    NEED(name);
+    return LIST_APPEND(parser->arena, parser->error, &statement->name.parts, name);
+}
+
+static Status parse_list(Parser *parser, Statement *statement)
+{
+    NEED(statement->location = parse_plain_string(parser));
+    return parser_accept(parser, "LIMIT") ? parse_count(parser, &statement->limit) : STATUS_OK;
+}
+
+static Status parse_show_partitions(Parser *parser, Statement *statement)
+{
+    TRY(parse_table_only(parser, statement));
+    return parse_partition_clause(parser, statement);
+}
+
 static Status parse_use(Parser *parser, Statement *statement)
 {
     static const char *const nouns[] = {"DATABASE", "SCHEMA", "NAMESPACE", NULL};
@@ -105,6 +126,14 @@ static Status parse_describe_function(Parser *parser, Statement *statement)
                            : arena_text(parser->arena, parser->token++->text, parser->error);
     NEED(name);
     return LIST_APPEND(parser->arena, parser->error, &statement->name.parts, name);
+}
+
+static Status parse_show_extended(Parser *parser, Statement *statement)
+{
+    statement->extended = true;
+    TRY(parse_show_list(parser, statement));
+    if (!statement->pattern) return parser_fail_expected(parser, "LIKE");
+    return parser_refuse(parser, (const char *const[]){"PARTITION", NULL});
 }
 
 static Status parse_show_properties(Parser *parser, Statement *statement)
@@ -182,6 +211,14 @@ static const StatementRule rules[] = {
     {"ALTER TABLE", STATEMENT_ALTER_TABLE, parse_alter_table},
     {"COMMENT ON TABLE", STATEMENT_ALTER_TABLE, parse_comment_on_table},
     {"DROP", STATEMENT_DROP_TABLE, parse_drop},
+    {"USE CATALOG", STATEMENT_USE_CATALOG, parse_catalog_name},
+    {"SET CATALOG", STATEMENT_USE_CATALOG, parse_catalog_name},
+    {"LIST", STATEMENT_LIST, parse_list},
+    {"REFRESH TABLE", STATEMENT_REFRESH, parse_table_only},
+    {"MSCK REPAIR TABLE", STATEMENT_REFRESH, parse_table_only},
+    {"SHOW CATALOGS", STATEMENT_SHOW_CATALOGS, parse_show_list},
+    {"SHOW PARTITIONS", STATEMENT_SHOW_PARTITIONS, parse_show_partitions},
+    {"SHOW TABLE EXTENDED", STATEMENT_SHOW_TABLES, parse_show_extended},
     {"USE", STATEMENT_USE, parse_use},
     {"GENERATE", STATEMENT_GENERATE, parse_generate},
     {"FSCK", STATEMENT_FSCK, parse_fsck},
@@ -214,22 +251,13 @@ static const StatementRule rules[] = {
 
 static Status parse_command(Parser *parser, Statement *statement)
 {
-    static const char *const unsupported[] = {"ALTER VIEW",
-                                              "ALTER DATABASE",
-                                              "ALTER SCHEMA",
-                                              "OPTIMIZE",
-                                              "ANALYZE",
-                                              "CACHE",
-                                              "UNCACHE",
-                                              "COPY INTO",
-                                              "DECLARE",
-                                              "REFRESH",
-                                              "COMMENT ON DATABASE",
-                                              "COMMENT ON SCHEMA",
-                                              "COMMENT ON COLUMN",
-                                              "EXECUTE IMMEDIATE",
-                                              "SHOW PARTITIONS",
-                                              NULL};
+    static const char *const unsupported[] = {"ALTER VIEW",        "ALTER DATABASE",
+                                              "ALTER SCHEMA",      "OPTIMIZE",
+                                              "ANALYZE",           "CACHE",
+                                              "UNCACHE",           "COPY INTO",
+                                              "DECLARE",           "COMMENT ON DATABASE",
+                                              "COMMENT ON SCHEMA", "COMMENT ON COLUMN",
+                                              "EXECUTE IMMEDIATE", NULL};
     TRY(parser_refuse(parser, unsupported));
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         if (parser_accept(parser, rules[i].opening)) {

@@ -162,6 +162,9 @@ MUST_CHECK Status parse_update(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_delete(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_merge(Parser *parser, Statement *statement);
 
+/* `PARTITION (a = 1, b)`, if it comes next. */
+MUST_CHECK Status parse_partition_clause(Parser *parser, Statement *statement);
+
 /* After INSERT OVERWRITE DIRECTORY. */
 MUST_CHECK Status parse_write_directory(Parser *parser, Statement *statement);
 

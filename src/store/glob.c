@@ -20,7 +20,7 @@ static bool is_hidden(const char *name)
 }
 
 /* fnmatch knows all but the braces. */
-static bool name_matches(const char *pattern, const char *name)
+bool glob_name_matches(const char *pattern, const char *name)
 {
     const char *open = strchr(pattern, '{');
     const char *close = open ? strchr(open, '}') : NULL;
@@ -29,7 +29,7 @@ static bool name_matches(const char *pattern, const char *name)
         char expanded[PATH_MAX];
         snprintf(expanded, sizeof expanded, "%.*s%.*s%s", (int)(open - pattern), pattern,
                  (int)strcspn(choice, ",}"), choice, close + 1);
-        if (name_matches(expanded, name)) return true;
+        if (glob_name_matches(expanded, name)) return true;
     }
     return false;
 }
@@ -64,7 +64,8 @@ static Status search_folder(Search *search, const char *folder, const char *rest
     for (uint32_t i = 0; i < entries.count; i++) {
         const FileInfo *entry = &entries.items[i];
         const char *name = path_name(entry->path);
-        if ((is_hidden(name) && name[0] != pattern[0]) || !name_matches(pattern, name)) continue;
+        if ((is_hidden(name) && name[0] != pattern[0]) || !glob_name_matches(pattern, name))
+            continue;
         if (!rest[length]) {
             TRY(add_match(search, *entry));
         } else if (entry->is_folder) {

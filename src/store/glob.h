@@ -17,4 +17,7 @@ typedef struct {
 MUST_CHECK Status glob_files(Store *store, const char *pattern, Arena *arena, Matches *out,
                              Error *error);
 
+/* Whether one name fits such a pattern. */
+bool glob_name_matches(const char *pattern, const char *name);
+
 #endif

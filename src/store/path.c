@@ -76,6 +76,13 @@ const char *path_follow_links(const char *path, Arena *arena, Error *error)
     return NULL;
 }
 
+bool path_is_within(const char *path, const char *folder)
+{
+    const size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 &&
+           (path[length] == '\0' || path[length] == '/' || strcmp(folder, "/") == 0);
+}
+
 const char *path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

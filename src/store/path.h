@@ -18,6 +18,9 @@ MUST_CHECK const char *path_parent(const char *path, Arena *arena, Error *error)
  * a missing file stays as it is. */
 MUST_CHECK const char *path_follow_links(const char *path, Arena *arena, Error *error);
 
+/* Whether `path` is `folder`, or lies below it. */
+bool path_is_within(const char *path, const char *folder);
+
 /* The last name; it points into `path`. */
 const char *path_name(const char *path);
 

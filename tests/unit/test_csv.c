@@ -158,7 +158,7 @@ static void options_are_honoured_or_refused(void **state)
                           "timeZone", "+01:00")),
         "struct<d:date,t:timestamp>\n[\"2024-02-03\",\"2024-02-03T09:00:00.000Z\"]");
     assert_starts_with(read_with(*state, "a\n", OPTIONS("heder", "true")), "INVALID_OPTIONS");
-    assert_starts_with(read_with(*state, "a\n", OPTIONS("sep", "::")), "INVALID_OPTIONS");
+    assert_starts_with(read_with(*state, "a\n", OPTIONS("sep", "")), "INVALID_OPTIONS");
     assert_starts_with(read_with(*state, "a\n", OPTIONS("encoding", "none")), "INVALID_OPTIONS");
 }
 

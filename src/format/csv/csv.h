@@ -98,7 +98,7 @@ uint32_t rows_extent(const Rows *rows, uint32_t row);
 
 /* Fills a verdict on one row. `arena` may be NULL if the verdict takes no rescued data. */
 MUST_CHECK Status rows_judge(const Rows *rows, const Dialect *dialect, uint32_t row, Arena *arena,
- Verdict *verdict, Error *error);
+                             Verdict *verdict, Error *error);
 
 /* long_separator.c: CsvKernels.find_marks for a separator of several bytes, of which it marks the
  * last. */

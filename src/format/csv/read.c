@@ -161,7 +161,9 @@ static Status match_declared(const CsvInput *input, const TextFile *file, Arena 
     uint32_t named = 0;
     const char *misplaced = NULL;
     for (uint32_t cell = 0; cell < dialect->width; cell++) {
-        int32_t column = dialect->has_header && goes_by_name ? type_find_field(declared, dialect->names[cell]) : -1;
+        int32_t column = dialect->has_header && goes_by_name
+                             ? type_find_field(declared, dialect->names[cell])
+                             : -1;
         if (column >= 0 && is_named[column]) column = -1;
         dialect->columns[cell] = column;
         if (column < 0) continue;
@@ -265,7 +267,8 @@ static void settle_columns(CsvInput *input)
     for (uint32_t i = 0; i < record->members.count; i++) {
         if (kinds_type(columns[i]->kinds) == TYPE_DOUBLE) marks |= columns[i]->kinds;
     }
-    const bool has_patterns = input->text.values.date_pattern || input->text.values.timestamp_pattern;
+    const bool has_patterns =
+        input->text.values.date_pattern || input->text.values.timestamp_pattern;
     for (uint32_t i = 0; i < record->members.count; i++) {
         const Kinds kinds = columns[i]->kinds & ~KIND_INTEGER;
         /* Beside 2,5 the number 1.250 may be a thousand times what it seems, and the reverse. */

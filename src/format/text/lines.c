@@ -15,7 +15,8 @@ static size_t find_line_end(const LineInput *input, Text text, size_t *size)
     *size = 0;
     if (input->is_whole == CHOICE_YES) return text.length;
     if (input->separator) {
-        const char *end = memmem(text.data, text.length, input->separator, strlen(input->separator));
+        const char *end =
+            memmem(text.data, text.length, input->separator, strlen(input->separator));
         if (end) *size = strlen(input->separator);
         return end ? (size_t)(end - text.data) : text.length;
     }
@@ -45,8 +46,9 @@ static Status read_lines(const LineInput *input, Blocks *blocks, uint64_t limit,
             TRY(blocks_read_more(blocks, error));
             continue;
         }
+        const bool is_whole_file = input->is_whole == CHOICE_YES && blocks_offset(blocks) == 0;
         blocks->position += length + (size ? size : 1);
-        if (length + size == 0 && input->is_whole != CHOICE_YES) break;
+        if (length + size == 0 && !is_whole_file) break;
         if (lines) lines[*count] = string_view(text.data, length);
         ++*count;
     }

@@ -245,14 +245,6 @@ Status catalog_prepare_table(const Catalog *catalog, CatalogEntry *entry, const 
     return STATUS_OK;
 }
 
-Status catalog_put(const Catalog *catalog, const CatalogEntry *entry, Arena *arena, Error *error)
-{
-    /* Only CREATE may make a folder DROP's to delete. */
-    if (entry->kind == ENTRY_UNLISTED) return STATUS_OK;
-    TRY(check_new_name(catalog, entry, arena, error));
-    return entry_write(catalog, entry, arena, error);
-}
-
 static CatalogEntry tombstone_of(const CatalogEntry *entry)
 {
     return (CatalogEntry){
@@ -261,6 +253,31 @@ static CatalogEntry tombstone_of(const CatalogEntry *entry)
         .next_version = entry->next_version,
         .is_tombstone = true,
     };
+}
+
+/* Before a name changes, a rename of it that has begun must be kept from happening. That takes the
+ * number which it would write, with an entry that changes nothing. */
+static Status forestall_rename(const Catalog *catalog, const CatalogEntry *entry, Arena *arena,
+                               Error *error)
+{
+    if (!entry->rename.name) return STATUS_OK;
+    CatalogEntry target;
+    TRY(catalog_find(catalog, entry->database, entry->rename.name, arena, &target, error));
+    CatalogEntry same = tombstone_of(&target);
+    same.is_tombstone = target.is_tombstone;
+    same.next_version = entry->rename.version;
+    return entry_write(catalog, &same, arena, error);
+}
+
+Status catalog_put(const Catalog *catalog, const CatalogEntry *entry, Arena *arena, Error *error)
+{
+    /* Only CREATE may make a folder DROP's to delete. */
+    if (entry->kind == ENTRY_UNLISTED) return STATUS_OK;
+    TRY(check_new_name(catalog, entry, arena, error));
+    TRY(forestall_rename(catalog, entry, arena, error));
+    CatalogEntry changed = *entry;
+    changed.rename = (Rename){0};
+    return entry_write(catalog, &changed, arena, error);
 }
 
 Status catalog_rename(const Catalog *catalog, const CatalogEntry *entry, const char *name,
@@ -274,22 +291,25 @@ Status catalog_rename(const Catalog *catalog, const CatalogEntry *entry, const c
     }
     CatalogEntry moved = *entry;
     if (moved.kind == ENTRY_UNLISTED) moved.kind = ENTRY_EXTERNAL;
+    TRY(forestall_rename(catalog, entry, arena, error));
+    moved.rename = (Rename){target.name, target.next_version};
+    TRY(entry_write(catalog, &moved, arena, error));
+
+    moved.rename = (Rename){0};
+    moved.renamed_from = entry->name;
     moved.name = target.name;
     moved.next_version = target.next_version;
-    const CatalogEntry tombstone = tombstone_of(entry);
-    TRY(entry_write(catalog, &tombstone, arena, error));
-    if (entry_write(catalog, &moved, arena, error) == STATUS_OK) return STATUS_OK;
+    TRY(entry_write(catalog, &moved, arena, error));
 
-    /* After any other failure, the new entry may have been written all the same. */
-    moved.name = entry->name;
-    moved.next_version = entry->next_version + 1;
-    Error undo;
-    if (error->error_class != ERROR_CONCURRENT_CATALOG_CHANGE ||
-        entry_write(catalog, &moved, arena, &undo) != STATUS_OK) {
-        error_hint(error, "%s has lost its name. A table's files are still in %s.", entry->name,
-                   entry->location ? entry->location : "their place");
+    /* This only spares those who look the old name up a second read. */
+    CatalogEntry tombstone = tombstone_of(entry);
+    tombstone.next_version++;
+    Error later;
+    if (entry_write(catalog, &tombstone, arena, &later) != STATUS_OK &&
+        later.error_class != ERROR_CONCURRENT_CATALOG_CHANGE) {
+        runtime_warn(catalog->runtime, "%s is renamed, but: %s", entry->name, later.message);
     }
-    return STATUS_FAILED;
+    return STATUS_OK;
 }
 
 /* The log goes first, from its start, so that at no moment does it show an older version. */
@@ -352,6 +372,7 @@ Status catalog_drop(const Catalog *catalog, const CatalogEntry *entry, bool purg
             return STATUS_FAILED;
         }
     }
+    TRY(forestall_rename(catalog, entry, arena, error));
     CatalogEntry tombstone = tombstone_of(entry);
     TRY(entry_write(catalog, &tombstone, arena, error));
 

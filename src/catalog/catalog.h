@@ -43,6 +43,12 @@ typedef enum {
     ENTRY_DATABASE,
 } EntryKind;
 
+/* The entry that will give a table or view its new name. */
+typedef struct {
+    const char *name;
+    int64_t version;
+} Rename;
+
 typedef struct {
     EntryKind kind;
     const char *database;
@@ -71,6 +77,8 @@ typedef struct {
     int64_t next_version;
     bool is_tombstone;
     const char *parent_folder;
+    Rename rename;            /* One that has begun and not yet happened; else its name is NULL. */
+    const char *renamed_from; /* Only in the entry that makes a rename happen. */
 } CatalogEntry;
 
 static inline bool entry_is_table(const CatalogEntry *entry)
@@ -107,9 +115,8 @@ MUST_CHECK Status catalog_prepare_table(const Catalog *catalog, CatalogEntry *en
 MUST_CHECK Status catalog_put(const Catalog *catalog, const CatalogEntry *entry, Arena *arena,
                               Error *error);
 
-/* Gives a table or view a free name in its database. No file moves. The old name goes first, so a
- * crash in between leaves the folder without a name, but never with two that could each delete it.
- */
+/* Gives a table or view a free name in its database. No file moves. One write decides, so whatever
+ * fails or comes between, exactly one of the two names stands for it. */
 MUST_CHECK Status catalog_rename(const Catalog *catalog, const CatalogEntry *entry,
                                  const char *name, Arena *arena, Error *error);
 

@@ -7,8 +7,8 @@
 
 #include <inttypes.h>
 
-/* Only tables of plain files have the second, which a reader of the first would take for Delta. */
-enum { FORMAT_VERSION = 1, PLAIN_FORMAT_VERSION = 2 };
+/* An entry has the second only if a reader of the first would mistake it. */
+enum { FORMAT_VERSION = 1, LAST_FORMAT_VERSION = 2 };
 
 static const char *const kind_names[] = {
     [ENTRY_NONE] = "free", [ENTRY_MANAGED] = "managed",   [ENTRY_EXTERNAL] = "external",
@@ -25,14 +25,21 @@ const char *entry_folder(const Catalog *catalog, const char *database, const cha
     return name ? path_join(folder, name, arena, error) : folder;
 }
 
+static const char *entry_path(const Catalog *catalog, const char *database, const char *name,
+                              int64_t version, Arena *arena, Error *error)
+{
+    const char *folder = entry_folder(catalog, database, name, arena, error);
+    return folder ? arena_printf(arena, error, "%s/%020" PRId64 ".json", folder, version) : NULL;
+}
+
 static Status parse_kind(const Json *json, CatalogEntry *entry, Error *error)
 {
     int64_t version = 0;
     json_as_integer(json_member(json, "formatVersion"), &version);
-    if (version != FORMAT_VERSION && version != PLAIN_FORMAT_VERSION) {
+    if (version != FORMAT_VERSION && version != LAST_FORMAT_VERSION) {
         return FAIL(error, ERROR_INVALID_CATALOG_ENTRY,
                     "its format version is %" PRId64 ", and this silt reads up to %d", version,
-                    PLAIN_FORMAT_VERSION);
+                    LAST_FORMAT_VERSION);
     }
     Text kind = text_of("");
     json_as_text(json_member(json, "kind"), &kind);
@@ -77,6 +84,12 @@ static Status parse_entry(Text text, CatalogEntry *entry, Arena *arena, Error *e
     TRY(names_from_json(json_member(json, "queryColumns"), arena, &entry->query_columns, error));
     TRY(properties_from_json(json_member(json, "properties"), arena, &entry->properties, error));
     TRY(parse_plain_table(json, entry, arena, error));
+    Rename *rename = &entry->rename;
+    TRY(string_from_json(json, "renameTo", arena, &rename->name, error));
+    if (rename->name && (!entry->name || strpbrk(rename->name, "/.") ||
+                         !json_as_integer(json_member(json, "renameVersion"), &rename->version))) {
+        return FAIL(error, ERROR_INVALID_CATALOG_ENTRY, "it announces no valid rename");
+    }
 
     if (entry->kind == ENTRY_MANAGED) {
         /* DROP deletes this folder, so it must be one name inside the database's. */
@@ -90,6 +103,29 @@ static Status parse_entry(Text text, CatalogEntry *entry, Arena *arena, Error *e
     if ((entry->kind == ENTRY_EXTERNAL && !entry->location) ||
         (entry->kind == ENTRY_VIEW && !(entry->sql && entry->sql_database))) {
         return FAIL(error, ERROR_INVALID_CATALOG_ENTRY, "it is incomplete");
+    }
+    return STATUS_OK;
+}
+
+/* An entry that announces a rename is a tombstone as soon as the one that it names is there. */
+static Status follow_rename(const Catalog *catalog, CatalogEntry *entry, Arena *arena, Error *error)
+{
+    if (!entry->rename.name) return STATUS_OK;
+    const char *path = entry_path(catalog, entry->database, entry->rename.name,
+                                  entry->rename.version, arena, error);
+    NEED(path);
+    Text text;
+    if (store_read(catalog->runtime->store, path, arena, &text, error) != STATUS_OK) {
+        return error->error_class == ERROR_PATH_NOT_FOUND ? STATUS_OK : STATUS_FAILED;
+    }
+    const Json *json = json_parse(text, arena, error);
+    NEED(json);
+    entry->rename = (Rename){0};
+    Text from;
+    if (json_as_text(json_member(json, "renamedFrom"), &from) && text_is(from, entry->name)) {
+        *entry = (CatalogEntry){ENTRY_NONE,           entry->database,
+                                entry->name,          .next_version = entry->next_version,
+                                .is_tombstone = true, .parent_folder = entry->parent_folder};
     }
     return STATUS_OK;
 }
@@ -111,7 +147,10 @@ Status entry_read(const Catalog *catalog, CatalogEntry *entry, Arena *arena, Err
         entry->next_version = version + 1;
         Text text;
         TRY(store_read(store, path, arena, &text, error));
-        if (parse_entry(text, entry, arena, error) == STATUS_OK) break;
+        if (parse_entry(text, entry, arena, error) == STATUS_OK &&
+            follow_rename(catalog, entry, arena, error) == STATUS_OK) {
+            break;
+        }
         if (error->error_class == ERROR_MALFORMED_RECORD_IN_PARSING ||
             error->error_class == ERROR_INVALID_DELTA_LOG) {
             error->error_class = ERROR_INVALID_CATALOG_ENTRY;
@@ -126,7 +165,8 @@ static void write_json(const CatalogEntry *entry, Buffer *out)
 {
     const bool is_tombstone = entry->kind == ENTRY_NONE && entry->is_tombstone;
     json_begin_object(out);
-    json_put_integer(out, "formatVersion", entry->format ? PLAIN_FORMAT_VERSION : FORMAT_VERSION);
+    json_put_integer(out, "formatVersion",
+                     entry->format || entry->rename.name ? LAST_FORMAT_VERSION : FORMAT_VERSION);
     json_put_string(out, "kind", is_tombstone ? TOMBSTONE_KIND : kind_names[entry->kind]);
     if (entry->kind == ENTRY_MANAGED) {
         /* Relative, so that the warehouse can move. */
@@ -147,6 +187,9 @@ static void write_json(const CatalogEntry *entry, Buffer *out)
         schema_write(entry->schema, out);
         json_put_names(out, "partitionedBy", &entry->partitioned_by);
     }
+    json_put_string(out, "renameTo", entry->rename.name);
+    if (entry->rename.name) json_put_integer(out, "renameVersion", entry->rename.version);
+    json_put_string(out, "renamedFrom", entry->renamed_from);
     json_put_string(out, "comment", entry->comment);
     if (entry->properties.count) json_put_properties(out, "properties", &entry->properties);
     json_end_object(out);
@@ -159,10 +202,8 @@ Status entry_write(const Catalog *catalog, const CatalogEntry *entry, Arena *are
     NEED(json);
     write_json(entry, json);
     TRY(buffer_check(json, error));
-    const char *folder = entry_folder(catalog, entry->database, entry->name, arena, error);
-    NEED(folder);
     const char *path =
-        arena_printf(arena, error, "%s/%020" PRId64 ".json", folder, entry->next_version);
+        entry_path(catalog, entry->database, entry->name, entry->next_version, arena, error);
     NEED(path);
     Store *store = catalog->runtime->store;
     if (store_put(store, path, PUT_IF_ABSENT, buffer_text(json), arena, error) == STATUS_OK) {

@@ -103,8 +103,9 @@ Status plain_write_finish(Write *write, const Source *old, const Expr *replaced)
     Command *command = write->command;
     uint8_t *goes = NULL;
     if (replaced && old->files.count) {
-TRY(prune_zones(command->runtime, replaced, old->zones, command->arena, &goes, command->error));
-}
+        TRY(prune_zones(command->runtime, replaced, old->zones, command->arena, &goes,
+                        command->error));
+    }
     transaction_keep_files(write->transaction);
     for (uint32_t i = 0; goes && i < old->files.count; i++) {
         if (!goes[i]) continue;

@@ -67,8 +67,7 @@ static Status remove_whole_files(Target *target, const Expr *condition, Removal 
     Planner *planner = write->planner;
     ExprContext *context = &planner->exprs;
     NEED(condition = condition ? expr_simplify(context, condition) : expr_boolean(context, true));
-    if (!target_columns_decide(target, condition))
-        return STATUS_OK;
+    if (!target_columns_decide(target, condition)) return STATUS_OK;
     /* Change data, once any is written, has to cover every deleted row. */
     if (table_flag(write->metadata, "delta.enableChangeDataFeed", false) &&
         (!target_is_partition_predicate(target, condition) ||

@@ -36,10 +36,10 @@ Status write_begin_on(Command *command, const Statement *statement, const char *
 {
     ResolvedName table;
     TRY(bind_name(&command->binder, &statement->name, true, &table));
-    if (table.format && !table.is_path) {
+    if (table.format && !table.is_path && statement_changes_rows(statement)) {
         error_set(command->error, ERROR_UNSUPPORTED_FEATURE,
-                  "`%s` is plain %s files, and %s needs a Delta table", table.entry.name,
-                  table.format->name, operation);
+                  "`%s` is plain %s files, but this needs a Delta table", table.entry.name,
+                  table.format->name);
         if (table.format == &parquet_format) error_hint(command->error, "See CONVERT TO DELTA.");
         return STATUS_FAILED;
     }

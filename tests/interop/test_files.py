@@ -224,3 +224,33 @@ def test_a_parquet_table_does_not_write_over_other_tables(house, tmp_path):
     house.run(f"CREATE TABLE d LOCATION '{tmp_path}/t/d' AS SELECT 1 a")
     assert house.error("INSERT OVERWRITE t VALUES (2)") == "UNSUPPORTED_OVERWRITE"
     assert house.rows("SELECT * FROM d") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "id,v\n1,$12.50\n"),
+        ("a.csv", "id,v\n1,31 Jan 2024\n"),
+        ("a.csv", "id;v\n1;1\u00a0234,5\n"),
+        ("a.csv", "id,v\n1,kg\n2,3\n"),
+        ("a.json", '{"s":[{"v":1},{"v":"x"}]}'),
+    ],
+)
+def test_values_that_stay_text_get_a_warning(house, write, name, text):
+    assert "`v` is read as STRING" in house.attempt(read(write(name, text))).stderr
+
+
+def test_one_write_decides_a_rename(house):
+    def interrupt_rename(*unwritten):
+        house.run("CREATE TABLE a AS SELECT 1 x; ALTER TABLE a RENAME TO b")
+        for name in unwritten:
+            max((house / "_catalog/default" / name).iterdir()).unlink()
+        return [name for _, name, _ in house.rows("SHOW TABLES")]
+
+    assert interrupt_rename("a") == ["b"]
+    house.run("DROP TABLE b")
+    assert interrupt_rename("a", "b") == ["a"]
+    pending = json.loads(max((house / "_catalog/default/a").iterdir()).read_text())
+    house.run("DROP TABLE a")
+    assert (house / f"_catalog/default/b/{pending['renameVersion']:020}.json").exists()
+    assert house.rows("SHOW TABLES") == []

@@ -216,7 +216,11 @@ static Status gather_kinds(const Rows *rows, Shape *shape, Arena *arena, Error *
         if (column->first_text) continue;
         Text text = {0};
         column->kinds |= column_kinds(rows, 0, cell, &text);
-        if (text.data) NEED(column->first_text = arena_text(arena, shorten_value(text), error));
+        if (!text.data) continue;
+        NEED(column->first_text = arena_text(arena, shorten_value(text), error));
+        /* Text right above typed values, such as a row of units, deserves the warning too. */
+        const Kinds below = column_kinds(rows, 1, cell, NULL);
+        if (kinds_type(below) != TYPE_STRING) column->kinds |= below;
     }
     return STATUS_OK;
 }
@@ -301,6 +305,29 @@ static bool is_date_or_amount(const char *text)
                        strchr(".,", marks[0]));
 }
 
+/* Such as $12.50, 1 234,5 and 31 Jan 2024. */
+static bool is_dressed_value(const char *text)
+{
+    static const char *const signs[] = {"$", "€", "£", "¥", "%", " ", "\u00A0", "\u202F"};
+    size_t digits = 0;
+    bool has_dress = false;
+    while (*text) {
+        size_t length = 0;
+        for (size_t i = 0; i < COUNT_OF(signs); i++) {
+            if (text_starts_with(text_of(text), signs[i])) length = strlen(signs[i]);
+        }
+        for (size_t i = 0; i < COUNT_OF(month_names); i++) {
+            if (strncmp(text, month_names[i], 3) != 0) continue;
+            length = text_starts_with(text_of(text), month_names[i]) ? strlen(month_names[i]) : 3;
+        }
+        if (!length && !strchr("0123456789.,-", *text)) return false;
+        has_dress |= length > 0 && *text != ' ';
+        digits += isdigit((uint8_t)*text) != 0;
+        text += MAX(length, 1);
+    }
+    return digits && has_dress;
+}
+
 /* A user who takes such a column for numbers or dates would get it sorted and compared as text. */
 static void warn_of_text(const Shape *record, const Runtime *runtime)
 {
@@ -309,7 +336,8 @@ static void warn_of_text(const Shape *record, const Runtime *runtime)
         const char *text = column->first_text;
         int64_t code; /* Such as 007, which is plainly meant as text. */
         if (!text || parse_integer(text_of(text), &code)) continue;
-        if (column->kinds == KIND_TEXT && !is_date_or_amount(text)) continue;
+        if (column->kinds == KIND_TEXT && !is_date_or_amount(text) && !is_dressed_value(text))
+            continue;
         runtime_warn(runtime,
                      "the column `%s` is read as STRING, because it holds '%s'; read_files takes "
                      "schema, nullValue and dateFormat",

@@ -116,6 +116,24 @@ static Status read_records(const Survey *survey, Blocks *blocks, uint64_t limit,
     return STATUS_OK;
 }
 
+/* Values of several kinds under one name all become text. */
+static void warn_of_mixtures(const Shape *shape, Text name, const Runtime *runtime)
+{
+    const Kinds kinds = shape->kinds;
+    if (kinds == KIND_ARRAY) {
+        warn_of_mixtures(shape->element, name, runtime);
+    } else if (kinds == KIND_OBJECT) {
+        for (uint32_t i = 0; i < shape->members.count; i++) {
+            warn_of_mixtures(shape->members.items[i], shape->members.items[i]->name, runtime);
+        }
+    } else if ((kinds & ~KIND_TEXT) && kinds_type(kinds) == TYPE_STRING) {
+        runtime_warn(runtime,
+                     "`%.*s` is read as STRING, because no other type holds all of its values; "
+                     "read_files takes schemaHints and rescuedDataColumn",
+                     TEXT_ARGUMENT(name));
+    }
+}
+
 static Status inspect(Runtime *runtime, const FileList *files, const Properties *options,
                       const Type *declared, Arena *arena, Layout *out, Error *error)
 {
@@ -144,6 +162,8 @@ static Status inspect(Runtime *runtime, const FileList *files, const Properties 
     if (keeps_text == CHOICE_YES) input->infers_types = CHOICE_NO;
     TRY(survey_prepare(&input->survey, runtime, files, arena, error));
     TRY(survey_read(&input->survey, runtime, arena, error));
+    if (input->infers_types != CHOICE_NO)
+        warn_of_mixtures(&input->survey.shape, text_of(""), runtime);
     return input_finish(input, declared, runtime, arena, out, error);
 }
 

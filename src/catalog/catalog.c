@@ -283,6 +283,7 @@ Status catalog_put(const Catalog *catalog, const CatalogEntry *entry, Arena *are
 Status catalog_rename(const Catalog *catalog, const CatalogEntry *entry, const char *name,
                       Arena *arena, Error *error)
 {
+    TRY(forestall_rename(catalog, entry, arena, error));
     CatalogEntry target;
     TRY(catalog_find(catalog, entry->database, name, arena, &target, error));
     TRY(check_name(target.name, error));
@@ -291,7 +292,6 @@ Status catalog_rename(const Catalog *catalog, const CatalogEntry *entry, const c
     }
     CatalogEntry moved = *entry;
     if (moved.kind == ENTRY_UNLISTED) moved.kind = ENTRY_EXTERNAL;
-    TRY(forestall_rename(catalog, entry, arena, error));
     moved.rename = (Rename){target.name, target.next_version};
     TRY(entry_write(catalog, &moved, arena, error));
 

@@ -232,7 +232,7 @@ def test_a_parquet_table_does_not_write_over_other_tables(house, tmp_path):
         ("a.csv", "id,v\n1,$12.50\n"),
         ("a.csv", "id,v\n1,31 Jan 2024\n"),
         ("a.csv", "id;v\n1;1\u00a0234,5\n"),
-        ("a.csv", "id,v\n1,kg\n2,3\n"),
+        ("a.csv", "id,v\n1,kg\n2,3\n3,4\n"),
         ("a.json", '{"s":[{"v":1},{"v":"x"}]}'),
     ],
 )

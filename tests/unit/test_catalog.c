@@ -117,7 +117,7 @@ static void a_bad_entry_is_refused(void **state)
 {
     static const char *const entries[] = {
         "{'formatVersion':1,'kind':'managed','folder':'..'}",
-        "{'formatVersion':2,'kind':'free'}",
+        "{'formatVersion':3,'kind':'free'}",
         "{'formatVersion':1,'kind':'database'}",
         "{'formatVersion':1,'kind':'view'}",
         "{'formatVersion':1,",

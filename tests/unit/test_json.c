@@ -126,7 +126,8 @@ static void faults_name_the_line_of_their_record(void **state)
         {"{\"a\":1}\n{\"a\":", MALFORMED "a, line 2: the file ends inside"},
         {"[{\"a\":1},\n{\"a\":2},", MALFORMED "a, line 2: the file ends inside"},
         {"[{\"a\":1}\n", MALFORMED "a, line 1: the file ends inside"},
-        {"{\"a\":1}\n7\n", MALFORMED "a, line 2: invalid JSON on line 2: expected an object"},
+        {"{\"a\":1}\n7\n",
+         MALFORMED "a, line 2: invalid JSON on line 2, column 1: expected an object"},
         {"{\"a\":1}\n{\"a\":1,\"a\":2}\n", MALFORMED "a, line 2: an object has the name `a`"},
         {"[]", "UNABLE_TO_INFER_SCHEMA"},
     };

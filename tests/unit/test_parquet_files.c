@@ -494,7 +494,7 @@ static void damage_is_an_error_and_never_a_crash(void **state)
     }
 }
 
-static void schemas_merge_on_request(void **state)
+static void schemas_merge_unless_told_not_to(void **state)
 {
     Fixture *fixture = *state;
     const Type *number = type_of(TYPE_INT);
@@ -511,12 +511,13 @@ static void schemas_merge_on_request(void **state)
             (FileInfo){sample_path(fixture, name), sample_write(fixture, name, table, 0).size};
     }
     const Properties merging = {&(Property){"mergeschema", "TRUE"}, 1};
+    const Properties first_only = {&(Property){"mergeSchema", "false"}, 1};
     const Properties unknown = {&(Property){"header", "true"}, 1};
     Layout layout = {0};
 #define INSPECT(count, options)                                                                    \
     parquet_format.inspect(&fixture->runtime, &(FileList){files, count}, options, NULL,            \
                            &fixture->arena, &layout, &fixture->error)
-    ASSERT_OK(fixture, INSPECT(3, &(Properties){0}));
+    ASSERT_OK(fixture, INSPECT(3, &first_only));
     assert_true(type_equal(layout.schema, schemas[0]));
     ASSERT_OK(fixture, INSPECT(2, &merging));
     assert_string_equal(type_name(layout.schema).text,
@@ -542,7 +543,7 @@ int main(void)
         FIXTURE_TEST(chunks_of_another_shape_are_not_copied),
         FIXTURE_TEST(threads_share_a_file),
         FIXTURE_TEST(damage_is_an_error_and_never_a_crash),
-        FIXTURE_TEST(schemas_merge_on_request),
+        FIXTURE_TEST(schemas_merge_unless_told_not_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -218,9 +218,9 @@ static Status gather_kinds(const Rows *rows, Shape *shape, Arena *arena, Error *
         column->kinds |= column_kinds(rows, 0, cell, &text);
         if (!text.data) continue;
         NEED(column->first_text = arena_text(arena, shorten_value(text), error));
-        /* Text right above typed values, such as a row of units, deserves the warning too. */
+        /* Text above several typed values, such as a row of units, deserves the warning too. */
         const Kinds below = column_kinds(rows, 1, cell, NULL);
-        if (kinds_type(below) != TYPE_STRING) column->kinds |= below;
+        if (rows->count > 2 && kinds_type(below) != TYPE_STRING) column->kinds |= below;
     }
     return STATUS_OK;
 }

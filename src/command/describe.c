@@ -36,10 +36,17 @@ const char *spell_column_type(Command *command, const Field *field)
     return buffer_finish(&text, command->arena, command->error);
 }
 
+static Status find_described(Command *command, const Name *name, ResolvedName *out)
+{
+    if (!is_in_information_schema(name)) return bind_name(&command->binder, name, true, out);
+    *out = (ResolvedName){{ENTRY_VIEW, INFORMATION_SCHEMA, name_last(name)}};
+    return STATUS_OK;
+}
+
 const Type *columns_of(Command *command, const Name *name)
 {
     ResolvedName found;
-    TRY_OR_NULL(bind_name(&command->binder, name, true, &found));
+    TRY_OR_NULL(find_described(command, name, &found));
     if (has_definition(&found)) {
         Metadata metadata;
         return table_definition(command, &found, &metadata) == STATUS_OK ? metadata.schema : NULL;
@@ -145,7 +152,7 @@ static Status describe_other(Result *result, const Statement *statement, const R
 Status command_describe_table(Command *command, const Statement *statement)
 {
     ResolvedName found;
-    TRY(bind_name(&command->binder, &statement->name, true, &found));
+    TRY(find_described(command, &statement->name, &found));
     Result result = result_begin(command, DESCRIBE_COLUMNS);
     TRY((has_definition(&found) ? describe_stored : describe_other)(&result, statement, &found));
     return result_finish(&result);

@@ -3,6 +3,7 @@
 #include "command/catalog_names.h"
 #include "command/evolution.h"
 #include "delta/identity.h"
+#include "delta/schema_json.h"
 #include "expr/prune.h"
 #include "sql/parse.h"
 #include "store/glob.h"
@@ -150,9 +151,7 @@ static Status check_columns(const CatalogEntry *entry, Error *error)
     for (uint32_t i = 0; i < schema->field_count; i++) {
         const Field *field = &schema->fields[i];
         const bool is_key = name_list_find(&entry->partitioned_by, field->name) >= 0;
-        if (type_contains(field->type, TYPE_VOID) ||
-            type_contains(field->type, TYPE_INTERVAL_DAY_TIME) ||
-            type_contains(field->type, TYPE_INTERVAL_YEAR_MONTH) ||
+        if (type_contains(field->type, TYPE_VOID) || !schema_can_spell(field->type) ||
             (is_key && type_is_nested(field->type))) {
             return FAIL(error, ERROR_UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE,
                         "the %scolumn `%s` cannot have the type %s", is_key ? "partition " : "",

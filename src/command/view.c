@@ -87,8 +87,7 @@ static Status keep_names(NameList *names, Arena *arena, Error *error)
 static Status keep_schema(const Type **schema, Arena *arena, Error *error)
 {
     if (!*schema) return STATUS_OK;
-    if (type_contains(*schema, TYPE_INTERVAL_DAY_TIME) ||
-        type_contains(*schema, TYPE_INTERVAL_YEAR_MONTH)) {
+    if (!schema_can_spell(*schema)) {
         return FAIL(error, ERROR_UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE,
                     "a view with USING cannot declare an interval");
     }

@@ -10,7 +10,15 @@ MUST_CHECK Status schema_parse(Text json, Arena *arena, const Type **out, Error 
 /* Any type, as a field's `type` spells it. */
 MUST_CHECK Status schema_parse_type(const Json *json, Arena *arena, const Type **out, Error *error);
 
-/* The schema must hold no interval. */
+/* Whether the JSON has a spelling for the type: it has none for intervals. */
+static inline bool schema_can_spell(const Type *type)
+{
+    return !type_contains(type, TYPE_INTERVAL_YEAR_MONTH) &&
+           !type_contains(type, TYPE_INTERVAL_DAY_TIME) &&
+           !type_contains(type, TYPE_INTERVAL_CALENDAR);
+}
+
+/* For a schema that it can spell. */
 void schema_write(const Type *schema, Buffer *out);
 
 /* The member `metadata` of a field. */

@@ -161,6 +161,10 @@ MUST_CHECK Status bind_name(Binder *binder, const Name *name, bool must_exist, R
 MUST_CHECK Status bind_stored_name(Binder *binder, const Name *name, bool must_exist,
                                    ResolvedName *out);
 
+/* Databricks has that schema in each catalog, and in one called `system`. Of the functions here,
+ * only bind_table finds its views. */
+bool is_in_information_schema(const Name *name);
+
 /* The files that a name with a `format` stands for. */
 MUST_CHECK const Source *bind_files(Binder *binder, const ResolvedName *name);
 

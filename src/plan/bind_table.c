@@ -277,8 +277,7 @@ static void qualify(Bound *bound, const char *database, const char *table)
     }
 }
 
-/* Databricks has that schema in each catalog, and in one called `system`. */
-static bool is_in_information_schema(const Name *name)
+bool is_in_information_schema(const Name *name)
 {
     const char *const *parts = name->parts.items;
     const uint32_t count = name->parts.count;

@@ -7,9 +7,11 @@ const FileFormat *file_format_find(const char *name)
     static const struct {
         const char *name;
         const FileFormat *format;
-    } formats[] = {{"parquet", &parquet_format}, {"avro", &avro_format},  {"orc", &orc_format},
-                   {"csv", &csv_format},         {"tsv", &csv_format},    {"json", &json_format},
-                   {"jsonl", &json_format},      {"ndjson", &json_format}, {"text", &text_format}, {"binaryFile", &binary_file_format}};
+    } formats[] = {{"parquet", &parquet_format}, {"avro", &avro_format},
+                   {"orc", &orc_format},         {"csv", &csv_format},
+                   {"tsv", &csv_format},         {"json", &json_format},
+                   {"jsonl", &json_format},      {"ndjson", &json_format},
+                   {"text", &text_format},       {"binaryFile", &binary_file_format}};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (name_equal(formats[i].name, name)) return formats[i].format;
     }

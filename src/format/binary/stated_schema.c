@@ -94,7 +94,7 @@ Status inspect_stated_schemas(Runtime *runtime, const char *format_name, Describ
     double total_size = 0;
     for (uint32_t i = 0; i < files->count; i++) {
         total_size += (double)files->items[i].size;
-        if (i > 0 && (declared || merges != CHOICE_YES)) continue;
+        if (i > 0 && (declared || merges == CHOICE_NO)) continue;
         inspected_size += (double)files->items[i].size;
         TRY(runtime_check_canceled(runtime, error));
         Arena scratch = {.memory = runtime->memory};

@@ -11,7 +11,8 @@
 typedef Status (*DescribeFile)(Runtime *runtime, const char *path, Arena *arena, Layout *out,
                                Error *error);
 
-/* FileFormat.inspect: the schema is the first file's, or with `mergeSchema`, that of them all. */
+/* FileFormat.inspect: the schema is that of all the files, so that no column is lost unnoticed, or
+ * if `mergeSchema` is false, the first one's. */
 MUST_CHECK Status inspect_stated_schemas(Runtime *runtime, const char *format_name,
                                          DescribeFile describe, const FileList *files,
                                          const Properties *options, const Type *declared,

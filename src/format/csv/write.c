@@ -85,7 +85,7 @@ Status csv_create_writer(Runtime *runtime, const Type *schema, const Properties 
         {"header", .choice = &header},
         {0},
     };
-    TRY(options_read("writing CSV", options, known, NULL, error));
+    TRY(options_read("writing CSV", options, known, error));
     if (self->separator == '\0' || self->separator == '"') {
         return FAIL(error, ERROR_INVALID_OPTIONS, "the separator cannot be empty or a quote");
     }

@@ -33,7 +33,7 @@ Status json_create_writer(Runtime *runtime, const Type *schema, const Properties
 {
     Choice array = CHOICE_NO;
     const Option known[] = {{"array", .choice = &array}, {0}};
-    TRY(options_read("writing JSON", options, known, NULL, error));
+    TRY(options_read("writing JSON", options, known, error));
     JsonWriter *self = ARENA_NEW(arena, JsonWriter, 1, error);
     NEED(self);
     TRY(text_writer_init(&self->writer, write_row, target, arena, error));

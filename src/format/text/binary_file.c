@@ -89,7 +89,7 @@ static Status open_file(Runtime *runtime, const OpenRequest *request, Arena *are
 static Status inspect(Runtime *runtime, const FileList *files, const Properties *options,
                       const Type *declared, Arena *arena, Layout *out, Error *error)
 {
-    TRY(options_read("binaryFile", options, NULL, NULL, error));
+    TRY(options_read("binaryFile", options, NULL, error));
     Field *fields = ARENA_NEW(arena, Field, COLUMN_COUNT, error);
     NEED(fields);
     for (uint32_t i = 0; i < COLUMN_COUNT; i++) {

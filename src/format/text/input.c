@@ -72,7 +72,7 @@ Status input_begin(TextInput *input, const char *format_name, const Option *own,
         {"enableDateTimeParsingFallback", .only = "false"},
         {0},
     };
-    TRY(options_read(format_name, given, own, shared, error));
+    TRY(options_read_both(format_name, given, own, shared, error));
     /* Files may hold a `_rescued_data` of their own, so only on request is it a special column. */
     if (!input->rescued_name && declared && mode && name_equal(mode, "PERMISSIVE") &&
         type_find_field(declared, RESCUED_COLUMN) >= 0) {

@@ -127,7 +127,7 @@ static Status inspect(Runtime *runtime, const FileList *files, const Properties 
         {"encoding", .text = &input->survey.encoding},
         {0},
     };
-    TRY(options_read("text", options, known, NULL, error));
+    TRY(options_read("text", options, known, error));
     if (input->separator && !*input->separator) {
         return FAIL(error, ERROR_INVALID_OPTIONS, "the option `lineSep` cannot be empty");
     }

@@ -58,8 +58,8 @@ static const Option *find_option(const Option *option, NearestName *nearest)
     return NULL;
 }
 
-Status options_read(const char *format_name, const Properties *given, const Option *known,
-                    const Option *shared, Error *error)
+Status options_read_both(const char *format_name, const Properties *given, const Option *known,
+                         const Option *shared, Error *error)
 {
     for (uint32_t i = 0; given && i < given->count; i++) {
         NearestName nearest = {.wanted = given->items[i].key};
@@ -74,4 +74,10 @@ Status options_read(const char *format_name, const Properties *given, const Opti
         TRY(read_option(option, given->items[i].value, error));
     }
     return STATUS_OK;
+}
+
+Status options_read(const char *format_name, const Properties *given, const Option *known,
+                    Error *error)
+{
+    return options_read_both(format_name, given, known, NULL, error);
 }

@@ -19,8 +19,12 @@ typedef struct {
     const char *only;
 } Option;
 
-/* `known` and `shared` each end with a NULL name. An option that is in neither is refused. */
+/* `known` ends with a NULL name. An option that is not in it is refused. */
 MUST_CHECK Status options_read(const char *format_name, const Properties *given,
-                               const Option *known, const Option *shared, Error *error);
+                               const Option *known, Error *error);
+
+/* The same over two tables. */
+MUST_CHECK Status options_read_both(const char *format_name, const Properties *given,
+                                    const Option *known, const Option *shared, Error *error);
 
 #endif

@@ -93,6 +93,12 @@ Status command_show_partitions(Command *command, const Statement *statement)
 {
     Arena *arena = command->arena;
     Error *error = command->error;
+    ResolvedName found;
+    TRY(bind_name(&command->binder, &statement->name, true, &found));
+    if (found.entry.kind == ENTRY_VIEW) {
+        return BIND_FAIL(&command->binder, statement->name.position, ERROR_EXPECT_TABLE_NOT_VIEW,
+                         "`%s` is a view, which has no partitions", found.entry.name);
+    }
     Bound table;
     TRY(bind_table(&command->binder, &statement->name, NULL, &table));
     const Source *source = table.plan->kind == PLAN_SCAN ? table.plan->scan.source : NULL;

@@ -151,8 +151,9 @@ static Status check_columns(const CatalogEntry *entry, Error *error)
     for (uint32_t i = 0; i < schema->field_count; i++) {
         const Field *field = &schema->fields[i];
         const bool is_key = name_list_find(&entry->partitioned_by, field->name) >= 0;
-        if (type_contains(field->type, TYPE_VOID) || !schema_can_spell(field->type) ||
-            (is_key && type_is_nested(field->type))) {
+        const bool may_be_void = !is_key && !type_is_nested(field->type);
+        if ((type_contains(field->type, TYPE_VOID) && !may_be_void) ||
+            !schema_can_spell(field->type) || (is_key && type_is_nested(field->type))) {
             return FAIL(error, ERROR_UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE,
                         "the %scolumn `%s` cannot have the type %s", is_key ? "partition " : "",
                         field->name, type_name(field->type).text);

@@ -162,8 +162,11 @@ static Status check_keys(const PlainFiles *set, const Matches *matches, Properti
                          Arena *arena, Error *error)
 {
     const NameList *keys = set->partitioned_by;
-    for (uint32_t i = 0; matches->files.count == 0 && i < keys->count; i++) {
-        TRY(LIST_APPEND(arena, error, first, (Property){keys->items[i]}));
+    if (matches->files.count == 0) {
+        for (uint32_t i = 0; i < keys->count; i++) {
+            TRY(LIST_APPEND(arena, error, first, (Property){keys->items[i]}));
+        }
+        return STATUS_OK;
     }
     bool agrees = first->count == keys->count;
     for (uint32_t i = 0; agrees && i < keys->count; i++) {
@@ -311,6 +314,7 @@ const Source *source_of_files(Runtime *runtime, const PlainFiles *set, Arena *ar
     TRY_OR_NULL(read_selection(&set->options, arena, &selection, error));
     Matches matches;
     TRY_OR_NULL(find_files(runtime, set, &selection, arena, &matches, error));
+    assert(set->format || matches.files.items);
     const FileFormat *format =
         set->format ? set->format : format_of_name(matches.files.items[0].path, arena, error);
     if (!format) return NULL;

@@ -12,6 +12,8 @@ const char *const month_names[12] = {"January",   "February", "March",    "April
 const char *const weekday_names[7] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
                                       "Friday", "Saturday", "Sunday"};
 
+static const char *const eras[2][2] = {{"BC", "Before Christ"}, {"AD", "Anno Domini"}};
+
 enum { MAX_OPTIONAL_DEPTH = 32 };
 
 /* A run of one letter, a bracket around an optional part, or with `count` 0, a literal byte. */
@@ -48,7 +50,10 @@ static Status check_token(Token token, Text pattern, bool for_parsing, Error *er
         error_hint(error, "y is the year; extract gives WEEK, YEAROFWEEK and DOW");
         return STATUS_FAILED;
     }
-    if (token.count <= most && !(for_parsing && strchr("EFqQ", token.letter))) return STATUS_OK;
+    const bool has_form =
+        token.letter == 'V' ? token.count == 2 : token.letter != 'O' || token.count % 3 == 1;
+    if (token.count <= most && has_form && !(for_parsing && strchr("EFqQ", token.letter)))
+        return STATUS_OK;
     /* Spark tells apart what its older formatter would have taken. */
     const bool once_valid = strchr("GyMLdDEFaHhKkmsSzZ", token.letter) != NULL;
     return FAIL(error,
@@ -175,7 +180,6 @@ static void format_year(Token token, int64_t year, Buffer *out)
 static void format_field(const DatetimePattern *pattern, Token token, const Moment *moment,
                          Buffer *out)
 {
-    static const char *const eras[2][2] = {{"BC", "Before Christ"}, {"AD", "Anno Domini"}};
     static const char *const quarters[4][2] = {
         {"Q1", "1st quarter"}, {"Q2", "2nd quarter"}, {"Q3", "3rd quarter"}, {"Q4", "4th quarter"}};
     const CivilDate date = moment->date;
@@ -217,6 +221,8 @@ void datetime_pattern_format(const DatetimePattern *pattern, int64_t micros, con
             buffer_append_byte(out, token.letter);
         } else if (token.letter == 'z' && token.count < 4) {
             buffer_print(out, time_zone_abbreviation(zone, micros));
+        } else if (token.letter == 'z' && strcmp(time_zone_name(zone), "UTC") == 0) {
+            buffer_print(out, "Coordinated Universal Time");
         } else if (token.letter == 'V' || token.letter == 'z') {
             buffer_print(out, time_zone_name(zone));
         } else if (is_offset_letter(token.letter)) {
@@ -337,6 +343,21 @@ static bool parse_number(Parsed *parsed, Token token, size_t reserved)
     }
 }
 
+/* An abbreviation stands for a region, whichever of its times is then in force. */
+static Text zone_of_abbreviation(Text name)
+{
+    static const char *const regions[][2] = {
+        {"PDT", "America/Los_Angeles"}, {"MST", "America/Denver"},    {"MDT", "America/Denver"},
+        {"CDT", "America/Chicago"},     {"EST", "America/New_York"},  {"EDT", "America/New_York"},
+        {"CEST", "Europe/Paris"},       {"EEST", "Europe/Bucharest"}, {"AEST", "Australia/Sydney"},
+        {"AEDT", "Australia/Sydney"},
+    };
+    for (size_t i = 0; i < COUNT_OF(regions); i++) {
+        if (text_is(name, regions[i][0])) return text_of(regions[i][1]);
+    }
+    return name;
+}
+
 /* An offset has the shape that the same token would write. */
 static bool parse_zone(Parsed *parsed, Token token)
 {
@@ -357,6 +378,7 @@ static bool parse_zone(Parsed *parsed, Token token)
     }
     parsed->zone_name = text_slice(rest, 0, length);
     parsed->rest = text_slice(rest, length, rest.length);
+    if (token.letter == 'z') parsed->zone_name = zone_of_abbreviation(parsed->zone_name);
     if (named) return length > 0;
     int32_t offset;
     return time_zone_parse_offset(parsed->zone_name, &offset) &&
@@ -370,8 +392,9 @@ static bool parse_word(Parsed *parsed, Token token)
         return (!afternoon || accept(parsed, text_of("PM"))) && set(parsed, FIELD_HALF, afternoon);
     }
     if (token.letter == 'G') {
-        const bool common = !accept(parsed, text_of("BC"));
-        return (!common || accept(parsed, text_of("AD"))) && set(parsed, FIELD_ERA, common);
+        const bool common = !accept(parsed, text_of(eras[0][token.count == 4]));
+        return (!common || accept(parsed, text_of(eras[1][token.count == 4]))) &&
+               set(parsed, FIELD_ERA, common);
     }
     if (token.letter != 'M' && token.letter != 'L') return parse_zone(parsed, token);
     for (int month = 1; month <= 12; month++) {

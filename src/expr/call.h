@@ -14,7 +14,8 @@ enum {
     SAFE = 2,        /* No value makes it fail. */
     LENIENT = 4,     /* A row that would fail is NULL instead. */
     VOLATILE = 8,
-    TAKES_NAMES = 64, /* A call may say `parameter => value`. Some parameter has a default. */
+    TAKES_NAMES = 16,   /* A call may say `parameter => value`. Some parameter has a default. */
+    CASTS_NOTHING = 32, /* Of an argument of another type, only a bare NULL is taken. */
 };
 
 typedef struct {

@@ -87,6 +87,16 @@ static void format_case(const Expr *expr, const TimeZone *zone, Buffer *out)
     format_layout(expr_is_null_literal(otherwise) ? " END" : " ELSE $ END", &otherwise, zone, out);
 }
 
+/* For + and - that move a date or a timestamp; else NULL. */
+static const char *layout_of_shift(Text name, const Expr *const *sides)
+{
+    const bool adds = text_is(name, "+");
+    if ((!adds && !text_is(name, "-")) || !type_is_datetime(sides[0]->type)) return NULL;
+    if (type_is_integer(sides[1]->type)) return adds ? "date_add($, $)" : "date_sub($, $)";
+    if (type_is_any_interval(sides[1]->type)) return adds ? "$ + $" : "$ - $";
+    return NULL;
+}
+
 static void format_call(Text name, const Expr *const *arguments, uint32_t count,
                         const TimeZone *zone, Buffer *out)
 {
@@ -118,6 +128,11 @@ static void format_call(Text name, const Expr *const *arguments, uint32_t count,
         {"floor", 1, "FLOOR($)"},
         {"log", 1, "LOG(E(), $)"},
         {"dateadd", 2, "date_add($, $)"},
+        {"dateadd", 3, "timestampadd($, $, $)"},
+        {"date_add", 3, "timestampadd($, $, $)"},
+        {"datediff", 3, "timestampdiff($, $, $)"},
+        {"date_diff", 3, "timestampdiff($, $, $)"},
+        {"convert_timezone", 2, "convert_timezone(current_timezone(), $, $)"},
         {"curdate", 0, "current_date()"},
         {"current_database", 0, "current_schema()"},
         {"random", 0, "rand()"},
@@ -136,6 +151,11 @@ static void format_call(Text name, const Expr *const *arguments, uint32_t count,
     for (size_t i = 0; i < COUNT_OF(special); i++) {
         if (count != special[i].count || !text_is(name, special[i].name)) continue;
         format_layout(special[i].layout, arguments, zone, out);
+        return;
+    }
+    const char *layout = count == 2 ? layout_of_shift(name, arguments) : NULL;
+    if (layout) {
+        format_layout(layout, arguments, zone, out);
         return;
     }
     if (name_is_operator(name)) {

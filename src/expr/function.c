@@ -149,6 +149,12 @@ const Expr *expr_call_with_lambdas(ExprContext *context, const char *name,
     name = arena_text(context->arena, usage_find_name(usage, name), context->error);
     const Expr **cast = name ? usage_apply(context, usage, name, arguments, count) : NULL;
     if (!cast) return NULL;
+    for (uint32_t i = 0; function->flags & CASTS_NOTHING && i < count; i++) {
+        const Type *given = arguments[i]->type;
+        if (given->id == cast[i]->type->id || given->id == TYPE_VOID) continue;
+        return REFUSE(context, ERROR_DATATYPE_MISMATCH, "argument %u of %s cannot be %s", i + 1,
+                      name, type_name(given).text);
+    }
 
     Resolution call = {context, name, function, function->flags, cast, count, sources};
     if (sources) {

@@ -225,10 +225,10 @@ static Status check_names(const Usage *usage, const char *const *names, uint32_t
                 return FAIL(error, ERROR_UNRECOGNIZED_PARAMETER_NAME,
                             "`%s` is none of the parameters (%s)", names[i], usage->parameters);
             }
-            if (text_is(next_parameter(&rest).name, names[i])) break;
+            if (text_equal_folded(next_parameter(&rest).name, text_of(names[i]))) break;
         }
         for (uint32_t j = 0; j < i; j++) {
-            if (names[j] ? strcmp(names[j], names[i]) != 0 : j != place) continue;
+            if (names[j] ? !name_equal(names[j], names[i]) : j != place) continue;
             return FAIL(error, ERROR_DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT,
                         "the parameter `%s` is given twice", names[i]);
         }
@@ -247,7 +247,7 @@ Status usage_complete(ExprContext *context, const Usage *usage, const char *cons
         const Parameter parameter = next_parameter(&rest);
         const Expr *value = NULL;
         for (uint32_t i = 0; i < *count; i++) {
-            if (names && names[i] ? text_is(parameter.name, names[i]) : i == all.count)
+            if (names && names[i] ? text_equal_folded(parameter.name, text_of(names[i])) : i == all.count)
                 value = (*arguments)[i];
         }
         if (!value && !parameter.default_value.length) {

@@ -3,7 +3,8 @@
 
 Status check_comparable(Binder *binder, const Expr *value, const char *purpose)
 {
-    if (type_is_ordered(value->type)) return STATUS_OK;
+    /* Calendar intervals have no order, but equal ones have equal bytes. */
+    if (type_is_ordered(value->type) || value->type->id == TYPE_INTERVAL_CALENDAR) return STATUS_OK;
     return BIND_FAIL(binder, value->sql_position, ERROR_UNSUPPORTED_FEATURE,
                      "%s cannot compare values of type %s", purpose, type_name(value->type).text);
 }

@@ -126,13 +126,13 @@ static const Expr *binary_literal(Parser *parser, Text digits)
 }
 
 /* `2 days 3 hours` */
-static const Expr *interval_of_amounts(Parser *parser, Text text)
+static const Expr *interval_of_amounts(Parser *parser, Text text, ErrorClass error_class)
 {
     IntervalAmounts amounts;
     const bool is_valid = parse_interval_amounts(text, &amounts);
     const Int128 micros = (Int128)amounts.sum.days * MICROS_PER_DAY + amounts.sum.micros;
     if (!is_valid || micros != (int64_t)micros) {
-        return fail_literal(parser, ERROR_INVALID_TYPED_LITERAL, text, "interval");
+        return fail_literal(parser, error_class, text, "interval");
     }
     if (amounts.first <= UNIT_MONTH && amounts.last > UNIT_MONTH) {
         error_set(parser->error, ERROR_UNSUPPORTED_FEATURE,
@@ -160,7 +160,7 @@ static const Expr *parse_amounts(Parser *parser)
         }
     }
     TRY_OR_NULL(buffer_check(text, parser->error));
-    return interval_of_amounts(parser, text_trim(buffer_text(text)));
+    return interval_of_amounts(parser, text_trim(buffer_text(text)), ERROR_INVALID_INTERVAL_FORMAT);
 }
 
 static const Expr *parse_interval(Parser *parser)
@@ -174,7 +174,7 @@ static const Expr *parse_interval(Parser *parser)
     parser->token = amount;
     Text text;
     TRY_OR_NULL(parse_string(parser, &text));
-    if (!has_unit) return interval_of_amounts(parser, text);
+    if (!has_unit) return interval_of_amounts(parser, text, ERROR_INVALID_TYPED_LITERAL);
     const Expr *literal =
         literal_of(parser, text, parse_interval_units(parser), ERROR_INVALID_INTERVAL_FORMAT);
     return phrase_at(first, "-") ? expr_call(parser->context, "negative", EXPRS(literal)) : literal;

@@ -150,8 +150,12 @@ ROW_KERNEL(positive_remainder)
 
 static Status coerce_operands(Resolution *call, const Type *left, const Type *right)
 {
-    NEED(call->arguments[0] = expr_coerce(call->context, call->arguments[0], left));
-    NEED(call->arguments[1] = expr_coerce(call->context, call->arguments[1], right));
+    const Type *const types[] = {left, right};
+    for (int i = 0; i < 2; i++) {
+        /* In try_add, a string that is no number gives NULL too. */
+        const bool tries = call->flags & LENIENT && call->arguments[i]->type->id == TYPE_STRING;
+        NEED(call->arguments[i] = expr_cast(call->context, call->arguments[i], types[i], tries ? CAST_TRY : CAST_IMPLICIT));
+    }
     return STATUS_OK;
 }
 

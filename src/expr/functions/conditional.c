@@ -73,9 +73,13 @@ ROW_KERNEL(is_nan)
 static const Expr *resolve_nanvl(Resolution *call)
 {
     ExprContext *context = call->context;
-    const Expr *value = call->arguments[0];
+    const Expr *value = call->arguments[0], *otherwise = call->arguments[1];
+    const Type *other = otherwise->type;
+    if (!cast_is_implicit(other, type_of(TYPE_DOUBLE))) return refuse_types(call);
+    if (other->id != TYPE_VOID && other->id != TYPE_FLOAT)
+        otherwise = expr_coerce(context, otherwise, type_of(TYPE_DOUBLE));
     return expr_form(context, EXPR_CASE,
-                     EXPRS(expr_call(context, "isnan", &value, 1), call->arguments[1], value));
+                     EXPRS(expr_call(context, "isnan", &value, 1), otherwise, value));
 }
 
 /* The variant is the Comparison that wins. The arguments go one after the other into one vector, in
@@ -171,7 +175,7 @@ const ScalarFunction conditional_functions[] = {
     {{"isnan", "x double", "boolean", "Whether it is NaN."}, is_nan, TAKES_NULLS | SAFE},
     {{"nanvl", "x double, otherwise double", "double", "The value, unless it is NaN."},
      .resolve = resolve_nanvl},
-    {{"nanvl", "x float, otherwise float", "float", "The value, unless it is NaN."},
+    {{"nanvl", "x float, otherwise any", "float or double", "The value, unless it is NaN."},
      .resolve = resolve_nanvl},
     {{"greatest", "first ordered, other ordered...", "common type", "The greatest, NULLs aside."},
      extreme, TAKES_NULLS | SAFE, resolve_extreme, COMPARE_GREATER},

@@ -1,7 +1,9 @@
 /* datetime.c: the parts of dates and timestamps, and moments made from parts. */
+#include "base/decimal.h"
 #include "column/datetime_pattern.h"
 #include "column/value_text.h"
 #include "expr/coercion.h"
+#include "expr/functions/java_numbers.h"
 #include "expr/functions/timespan.h"
 
 typedef enum {
@@ -343,10 +345,24 @@ ROW_KERNEL(moment_of_count)
 
 static const Expr *resolve_as_timestamp(Resolution *call)
 {
-    /* NaN and the infinities give NULL. */
-    const Expr *value = call->arguments[0];
-    return expr_cast(call->context, value, type_of(TYPE_TIMESTAMP),
-                     type_is_floating(value->type) ? CAST_TRY : CAST_IMPLICIT);
+    return expr_coerce(call->context, call->arguments[0], type_of(TYPE_TIMESTAMP));
+}
+
+ROW_KERNEL(moment_of_seconds)
+{
+    const Type *type = call_type(call, 0);
+    if (type_is_floating(type)) {
+        const double seconds = call_double(call, 0, row);
+        if (!isfinite(seconds)) return return_null(call, row);
+        return return_integer(call, row, java_long(seconds * MICROS_PER_SECOND));
+    }
+    const Int128 seconds = call_wide(call, 0, row);
+    if (type->scale > 6 && seconds % powers_of_ten[type->scale - 6]) {
+        return FAIL(call->error, ERROR_INVALID_FRACTION_OF_SECOND, "%s is finer than a microsecond", call_show(call, 0, row).text);
+    }
+    Int128 micros;
+    const bool fits = decimal_rescale(seconds, 6 - type->scale, ROUND_FLOOR, &micros);
+    return return_time(call, row, fits ? micros : (Int128)INT64_MAX + 1);
 }
 
 #define CLOCK_FIELDS "year int, month int, day int, hour int, minute int, second numeric"
@@ -392,7 +408,7 @@ const ScalarFunction datetime_functions[] = {
     {{"try_make_timestamp try_make_timestamp_ltz", CLOCK_FIELDS ", zone string?", "timestamp",
       "A timestamp from its fields, or NULL."}, make_timestamp, LENIENT, resolve_make_timestamp},
     {{"make_timestamp try_make_timestamp", "day date", "timestamp", "The start of the day."},
-     .resolve = resolve_as_timestamp},
+     .flags = CASTS_NOTHING, .resolve = resolve_as_timestamp},
     {{"make_timestamp_ntz", CLOCK_FIELDS, "timestamp_ntz", "A wall-clock time from its fields."},
      make_timestamp, 0, resolve_make_timestamp},
     {{"try_make_timestamp_ntz", CLOCK_FIELDS, "timestamp_ntz",
@@ -418,7 +434,7 @@ const ScalarFunction datetime_functions[] = {
     {{"date_from_unix_date", "days int", "date", "So many days after 1970."},
      moment_of_count, SAFE, .variant = 1},
     {{"timestamp_seconds", "seconds numeric", "timestamp", "So many seconds after 1970."},
-     .resolve = resolve_as_timestamp},
+     moment_of_seconds},
     {{"timestamp_millis", "millis integral", "timestamp", "So many milliseconds after 1970."},
      moment_of_count, .variant = 1000},
     {{"timestamp_micros", "micros integral", "timestamp", "So many microseconds after 1970."},

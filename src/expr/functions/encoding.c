@@ -102,7 +102,7 @@ ROW_KERNEL(base64)
     return return_written(call, row);
 }
 
-/* The variant says whether foreign characters other than white space are refused. */
+/* The variant says whether foreign characters are refused, but for white space among the digits. */
 ROW_KERNEL(unbase64)
 {
     const Text text = call_text(call, 0, row);
@@ -117,7 +117,7 @@ ROW_KERNEL(unbase64)
                 buffer_append_byte(call->text, (char)(bits >> (-2 * digits & 7)));
         } else if (byte == '=') {
             padding++;
-        } else if (digit || (call->variant && !is_white_space(byte))) {
+        } else if (digit || (call->variant && (padding || !is_white_space(byte)))) {
             return refuse_conversion(call, row, "Base64");
         }
     }

@@ -94,11 +94,11 @@ const Expr *resolve_calendar_arithmetic(Resolution *call, Operator operation)
     };
     const Type *interval = type_of(TYPE_INTERVAL_CALENDAR);
     const Type *right = operation >= OPERATOR_MULTIPLY ? type_of(TYPE_DOUBLE) : interval;
-    if (operation == OPERATOR_REMAINDER || !cast_is_implicit(call->arguments[0]->type, interval) ||
-        !cast_is_implicit(call->arguments[1]->type, right)) {
+    const Type *given = call->arguments[1]->type;
+    if (operation == OPERATOR_REMAINDER || !cast_is_implicit(given, right) ||
+        (right == interval && given->id == TYPE_STRING)) {
         return refuse_types(call);
     }
-    call->arguments[0] = expr_coerce(call->context, call->arguments[0], interval);
     call->arguments[1] = expr_coerce(call->context, call->arguments[1], right);
     return resolved_as(call, &operators[operation], interval);
 }

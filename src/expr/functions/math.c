@@ -253,6 +253,9 @@ static const Expr *resolve_round_directed(Resolution *call)
     ExprContext *context = call->context;
     const Expr *value = call->arguments[0];
     const Type *type = value->type;
+    if (call->count > 1 && !expr_is_constant(call->arguments[1])) {
+        return REFUSE(context, ERROR_NON_FOLDABLE_ARGUMENT, "the places of %s must be a constant", call->name);
+    }
     if (call->count == 1) {
         if (type->id != TYPE_DECIMAL) return resolved(call, type_of(TYPE_BIGINT));
         return type->scale ? resolve_round(call) : value;
@@ -320,7 +323,7 @@ const ScalarFunction math_functions[] = {
       "The same for intervals of one kind."}, width_bucket, SAFE, resolve_interval_bucket},
     {{"factorial", "n int", "bigint", "n!, or NULL outside 0 to 20."}, factorial, SAFE},
     {{"bit_count", "x integral", "int", "How many of 64 bits are set."}, bit_count, SAFE},
-    {{"bit_count", "x boolean", "int", "1 for true."}, bit_count, SAFE},
+    {{"bit_count", "x boolean", "int", "1 for true."}, bit_count, SAFE | CASTS_NOTHING},
     {{"bit_get getbit", "x integral, position int", "tinyint", "One bit; 0 is the lowest."}, bit_get},
     {{0}},
 };

@@ -139,7 +139,8 @@ static bool read_number(const Template *template, Text rest, Int128 *out)
     const int places = take_last_group(&fraction);
     if (fraction.data || places > template->scale) return false;
     if (template->scale == 0 && take_last_group(&whole) == 0 && !whole.data) return false;
-    negative ^= take_sign(&rest, template->after) || (opens && accept(&rest, ">"));
+    if (opens && !accept(&rest, ">")) return false;
+    negative ^= opens || take_sign(&rest, template->after);
     value *= powers_of_ten[template->scale - places];
     *out = negative ? -value : value;
     return rest.length == 0;

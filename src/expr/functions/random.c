@@ -148,10 +148,11 @@ static const Expr *resolve_counted(Resolution *call)
 static const Expr *resolve_uniform(Resolution *call)
 {
     ExprContext *context = call->context;
-    const Type *type;
     if (!constant_argument(call, 0) || !constant_argument(call, 1)) return NULL;
-    TRY_OR_NULL(type_common(call->arguments[0]->type, call->arguments[1]->type, context->arena,
-                            &type, context->error));
+    const Type *first = call->arguments[0]->type, *second = call->arguments[1]->type;
+    const bool is_second = first->id == second->id ? second->precision > first->precision
+                           : type_is_floating(first) != type_is_floating(second) ? type_is_floating(second) : second->id > first->id;
+    const Type *type = is_second ? second : first;
     const Expr *least = expr_coerce(context, call->arguments[0], type_of(TYPE_DOUBLE));
     const Expr *width = expr_call(context, "-", EXPRS(call->arguments[1], least));
     const Expr *fraction = expr_call(context, "rand", call->arguments + 2, call->count - 2);
@@ -184,7 +185,7 @@ const ScalarFunction random_functions[] = {
      random_normal, VOLATILE | SAFE | TAKES_NULLS, resolve_counted},
     {{"randstr", "length int, seed integral?", "string", "Random letters and digits."},
      random_text, VOLATILE | TAKES_NULLS, resolve_counted, 1},
-    {{"uniform", "least numeric, limit numeric, seed integral?", "common type",
+    {{"uniform", "least numeric, limit numeric, seed integral?", "the wider type",
       "Uniform from the one up to the other."}, .resolve = resolve_uniform},
     {{"uuid", "", "string", "A new random UUID."}, uuid, VOLATILE | SAFE},
     {{"monotonically_increasing_id", "", "bigint", "Another number for each row, from 0 up."},

@@ -75,6 +75,12 @@ ROW_KERNEL(overlay)
     return return_written(call, row);
 }
 
+static const Expr *resolve_overlay(Resolution *call)
+{
+    const Type *type = call->arguments[0]->type;
+    return type->id == call->arguments[1]->type->id ? resolved(call, type) : refuse_types(call);
+}
+
 ROW_KERNEL(change_case)
 {
     const Text text = call_text(call, 0, row);
@@ -446,7 +452,7 @@ const ScalarFunction string_functions[] = {
     {{"translate", "text string, from string, to string", "string",
       "Replaces characters by those at the same places."}, translate, SAFE},
     {{"overlay", "text bytes, replacement bytes, start int, length int = -1", "same",
-      "Replaces a part."}, overlay, SAFE},
+      "Replaces a part."}, overlay, SAFE, resolve_overlay},
     {{"elt", "index int, value bytes...", "string or binary", "The value at that place, from 1."},
      element_of_arguments, TAKES_NULLS, resolve_element_of_arguments},
 

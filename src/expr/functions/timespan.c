@@ -148,6 +148,7 @@ static const Expr *resolve_scaling(Resolution *call, Operator operation)
 static const Expr *resolve_with_interval(Resolution *call, Operator operation)
 {
     const Type *start = call->arguments[0]->type, *interval = call->arguments[1]->type;
+    if (start->id == TYPE_VOID && interval->id == TYPE_INTERVAL_CALENDAR) return refuse_types(call);
     if (start->id == TYPE_VOID || interval->id == TYPE_VOID || start->id == interval->id) {
         return resolved(call,
                         expr_unify(call->context, "intervals", call->arguments, 2, UNIFY_VALUES));
@@ -199,10 +200,7 @@ const Expr *resolve_time_arithmetic(Resolution *call, Operator operation)
         sides[1] = first;
     }
     const Type *left = sides[0]->type, *right = sides[1]->type;
-    if (left->id == TYPE_INTERVAL_CALENDAR ||
-        (left->id == TYPE_VOID && right->id == TYPE_INTERVAL_CALENDAR)) {
-        return resolve_calendar_arithmetic(call, operation);
-    }
+    if (left->id == TYPE_INTERVAL_CALENDAR) return resolve_calendar_arithmetic(call, operation);
     if (operation >= OPERATOR_MULTIPLY) return resolve_scaling(call, operation);
     if (type_is_any_interval(right) || (type_is_interval(left) && right->id == TYPE_VOID)) {
         return resolve_with_interval(call, operation);

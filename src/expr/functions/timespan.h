@@ -10,7 +10,7 @@
 /* For an operator with such an operand. Intervals add as integers, with the call's own kernel. */
 MUST_CHECK const Expr *resolve_time_arithmetic(Resolution *call, Operator operation);
 
-/* The same where the result is a calendar interval, which stands on the left if only one does. */
+/* The same where a calendar interval stands on the left. */
 MUST_CHECK const Expr *resolve_calendar_arithmetic(Resolution *call, Operator operation);
 
 static inline CalendarInterval call_calendar(const Call *call, uint32_t argument, uint32_t row)

@@ -146,7 +146,7 @@ const ScalarFunction word_functions[] = {
     {{"mask", "str string, upperChar string = 'X', lowerChar string = 'x', digitChar string = 'n', "
       "otherChar string = NULL", "string",
       "Replaces each kind of character; NULL keeps it. Takes arguments by name."},
-     mask, TAKES_NULLS | TAKES_NAMES | SAFE, resolve_mask},
+     mask, TAKES_NULLS | TAKES_NAMES | CASTS_NOTHING | SAFE, resolve_mask},
     {{"quote", "text string", "string", "In single quotes, with a backslash before its own."},
      quote, SAFE},
     {{0}},

@@ -34,3 +34,21 @@ void format_base64(Text bytes, Buffer *out)
         }
     }
 }
+
+bool parse_base64(Text text, char *bytes, size_t *length)
+{
+    static const char digits[] = BASE64_DIGITS;
+    size_t count = text.length;
+    while (count && text.length - count < 2 && text.data[count - 1] == '=') {
+        count--;
+    }
+    *length = 0;
+    uint32_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *digit = memchr(digits, text.data[i], sizeof digits - 1);
+        if (!digit) return false;
+        bits = bits << 6 | (uint32_t)(digit - digits);
+        if (i % 4) bytes[(*length)++] = (char)(bits >> (6 - 2 * (i % 4)));
+    }
+    return count % 4 != 1;
+}

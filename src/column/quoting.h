@@ -11,4 +11,7 @@ void format_json_string(Text text, Buffer *out);
 
 void format_base64(Text bytes, Buffer *out);
 
+/* `bytes` has room for as many as `text` has. */
+bool parse_base64(Text text, char *bytes, size_t *length);
+
 #endif

@@ -124,6 +124,17 @@ uint32_t variant_member_id(const VariantItem *object, uint32_t index)
     return number_at(object->ids, index);
 }
 
+/* The specification has the keys sorted, but Spark sorts them as UTF-16, so none is passed over. */
+bool variant_find(const VariantItem *item, const VariantKeys *keys, Text key, VariantItem *out)
+{
+    for (uint32_t i = 0; item->kind == ITEM_OBJECT && i < item->count; i++) {
+        if (text_equal(variant_key(keys, variant_member_id(item, i)), key)) {
+            return variant_member(item, i, out);
+        }
+    }
+    return false;
+}
+
 /* Of 1 to 16 bytes. */
 static Int128 signed_number(Text bytes)
 {
@@ -141,6 +152,46 @@ static Int128 decimal_of(const VariantItem *item, int *scale)
 {
     *scale = (uint8_t)item->content.data[0];
     return signed_number(text_slice(item->content, 1, item->content.length));
+}
+
+/* Spark drops the zeros at the end of a variant's decimal. */
+static Int128 short_decimal_of(const VariantItem *item, int *scale)
+{
+    Int128 unscaled = decimal_of(item, scale);
+    for (; *scale > 0 && unscaled % 10 == 0; --*scale) {
+        unscaled /= 10;
+    }
+    return unscaled;
+}
+
+const Vector *variant_scalar(const VariantItem *item, VariantScalar *room)
+{
+    static const TypeId ids[ITEM_UUID] = {
+        [ITEM_TRUE] = TYPE_BOOLEAN,        [ITEM_FALSE] = TYPE_BOOLEAN,
+        [ITEM_INT8] = TYPE_BIGINT,         [ITEM_INT16] = TYPE_BIGINT,
+        [ITEM_INT32] = TYPE_BIGINT,        [ITEM_INT64] = TYPE_BIGINT,
+        [ITEM_DOUBLE] = TYPE_DOUBLE,       [ITEM_DATE] = TYPE_DATE,
+        [ITEM_TIMESTAMP] = TYPE_TIMESTAMP, [ITEM_TIMESTAMP_NTZ] = TYPE_TIMESTAMP_NTZ,
+        [ITEM_FLOAT] = TYPE_FLOAT,         [ITEM_BINARY] = TYPE_BINARY,
+        [ITEM_STRING] = TYPE_STRING};
+    const Type *type = type_of(ids[item->kind]);
+    if (is_decimal(item)) {
+        int scale;
+        room->integer = short_decimal_of(item, &scale);
+        const int precision = MAX(decimal_digit_count(room->integer), scale);
+        room->decimal = (Type){TYPE_DECIMAL,
+                               precision > DECIMAL_INT64_PRECISION ? STORAGE_INT128 : STORAGE_INT64,
+                               (uint8_t)precision, (uint8_t)scale};
+        type = &room->decimal;
+    } else if (type->storage == STORAGE_STRING) {
+        room->string = string_view(item->content.data, item->content.length);
+    } else {
+        /* The bytes of a float stay as they are, too. */
+        room->integer =
+            item->content.length ? signed_number(item->content) : item->kind == ITEM_TRUE;
+    }
+    room->vector = (Vector){type, VECTOR_FLAT, 1, .values = &room->integer};
+    return &room->vector;
 }
 
 Status variant_fail_malformed(const char *problem, Error *error)
@@ -185,14 +236,19 @@ static Status check_item(const VariantItem *item, const VariantKeys *keys, uint3
     return STATUS_OK;
 }
 
+Status variant_open_root(Variant variant, VariantKeys *keys, VariantItem *root, Error *error)
+{
+    if (!variant_keys_parse(variant.metadata, keys)) {
+        return variant_fail_malformed("has metadata that is damaged or of a later version", error);
+    }
+    return variant_item_parse(variant.value, root) ? STATUS_OK : fail_unreadable(error);
+}
+
 Status variant_check(Variant variant, Error *error)
 {
     VariantKeys keys;
-    if (!variant_keys_parse(variant.metadata, &keys)) {
-        return variant_fail_malformed("has metadata that is damaged or of a later version", error);
-    }
     VariantItem root;
-    if (!variant_item_parse(variant.value, &root)) return fail_unreadable(error);
+    TRY(variant_open_root(variant, &keys, &root, error));
     return check_item(&root, &keys, 0, error);
 }
 
@@ -215,17 +271,6 @@ static void format_uuid(Text bytes, Buffer *out)
     }
 }
 
-/* Spark drops the zeros at the end of a variant's decimal. */
-static void format_short_decimal(const VariantItem *item, Buffer *out)
-{
-    int scale;
-    Int128 unscaled = decimal_of(item, &scale);
-    for (; scale > 0 && unscaled % 10 == 0; scale--) {
-        unscaled /= 10;
-    }
-    format_decimal(unscaled, scale, out);
-}
-
 static void format_scalar(const VariantItem *item, const TimeZone *zone, Buffer *out)
 {
     static const char *const words[] = {"null", "true", "false"};
@@ -239,7 +284,9 @@ static void format_scalar(const VariantItem *item, const TimeZone *zone, Buffer 
     } else if (kind == ITEM_FLOAT) {
         format_float((float)floating_of(item), out);
     } else if (is_decimal(item)) {
-        format_short_decimal(item, out);
+        int scale;
+        const Int128 unscaled = short_decimal_of(item, &scale);
+        format_decimal(unscaled, scale, out);
     } else if (kind == ITEM_DATE) {
         format_date((int32_t)signed_number(item->content), out);
     } else if (kind == ITEM_TIMESTAMP || kind == ITEM_TIMESTAMP_NTZ) {

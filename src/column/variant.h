@@ -75,6 +75,25 @@ bool variant_item_parse(Text bytes, VariantItem *out);
 bool variant_member(const VariantItem *parent, uint32_t index, VariantItem *out);
 uint32_t variant_member_id(const VariantItem *object, uint32_t index);
 
+/* The member of an object that has this key. */
+bool variant_find(const VariantItem *item, const VariantKeys *keys, Text key, VariantItem *out);
+
+MUST_CHECK Status variant_open_root(Variant variant, VariantKeys *keys, VariantItem *root,
+                                    Error *error);
+
+typedef struct {
+    Type decimal;
+    Vector vector;
+    union {
+        Int128 integer;
+        String string;
+    };
+} VariantScalar;
+
+/* An item below ITEM_UUID as a vector of one row, which lies in `room`. An integer is a BIGINT, a
+ * decimal has just its digits, and a null is of type VOID. */
+const Vector *variant_scalar(const VariantItem *item, VariantScalar *room);
+
 MUST_CHECK Status variant_check(Variant variant, Error *error);
 MUST_CHECK Status variant_fail_malformed(const char *problem, Error *error);
 
@@ -123,6 +142,15 @@ MUST_CHECK Status variant_close(VariantWriter *writer, VariantFrame frame, ItemK
 
 /* Makes the writer's `metadata` a dictionary of keys that are distinct and sorted. */
 void variant_write_keys(VariantWriter *writer, const Text *keys, uint32_t count);
+
+typedef LIST(Text) VariantKeyList;
+
+/* The same for any keys, which it sorts and makes distinct, so that variant_key_id finds them. */
+void variant_write_key_list(VariantWriter *writer, VariantKeyList *keys);
+uint32_t variant_key_id(const VariantKeyList *keys, Text key);
+
+/* Appends a row that borrows the bytes. */
+MUST_CHECK Status variant_append_view(Builder *builder, Variant variant, Error *error);
 
 /* Moves the value that was written into a row of `builder`. */
 MUST_CHECK Status variant_finish(VariantWriter *writer, Text metadata, Builder *builder,

@@ -178,6 +178,45 @@ void variant_write_keys(VariantWriter *writer, const Text *keys, uint32_t count)
     }
 }
 
+static int compare_keys(const void *left, const void *right)
+{
+    return text_compare(*(const Text *)left, *(const Text *)right);
+}
+
+static void sort_distinct(VariantKeyList *keys)
+{
+    if (keys->count == 0) return;
+    qsort(keys->items, keys->count, sizeof(Text), compare_keys);
+    uint32_t count = 1;
+    for (uint32_t i = 1; i < keys->count; i++) {
+        if (!text_equal(keys->items[i], keys->items[count - 1]))
+            keys->items[count++] = keys->items[i];
+    }
+    keys->count = count;
+}
+
+uint32_t variant_key_id(const VariantKeyList *keys, Text key)
+{
+    if (keys->count == 0) return 0;
+    const Text *found = bsearch(&key, keys->items, keys->count, sizeof key, compare_keys);
+    return (uint32_t)(found - keys->items);
+}
+
+void variant_write_key_list(VariantWriter *writer, VariantKeyList *keys)
+{
+    sort_distinct(keys);
+    variant_write_keys(writer, keys->items, keys->count);
+}
+
+Status variant_append_view(Builder *builder, Variant variant, Error *error)
+{
+    const String value = string_view(variant.value.data, variant.value.length);
+    const String metadata = string_view(variant.metadata.data, variant.metadata.length);
+    TRY(builder_append_value(builder->children[VARIANT_VALUE], &value, error));
+    TRY(builder_append_value(builder->children[VARIANT_METADATA], &metadata, error));
+    return builder_close_row(builder, error);
+}
+
 Status variant_finish(VariantWriter *writer, Text metadata, Builder *builder, Error *error)
 {
     const Text value = buffer_text(writer->value);

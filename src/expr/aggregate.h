@@ -46,16 +46,20 @@ struct Aggregate {
     const Type *type;
     uint32_t argument_count; /* count(*) has none. */
     const Expr *const *arguments;
-    size_t state_size; /* A multiple of 8. */
-    bool grows;        /* A state grows with its input, and `merge` may use its sources up. */
+    uint32_t key_count; /* Of WITHIN GROUP. */
+    size_t state_size;  /* A multiple of 8. */
+    bool grows;         /* A state grows with its input, and `merge` may use its sources up. */
     const AggregateMethods *methods;
     const void *details; /* The function's own. */
     Runtime *runtime;
 };
 
 /* Each key of WITHIN GROUP (ORDER BY ...) follows an aggregate's arguments as a call of this scalar
- * function, on the key, whether it descends, and whether NULLs come first. */
+ * function, on the key, whether it descends, whether NULLs come first, and whether the call is
+ * DISTINCT. */
 #define ORDER_KEY_FUNCTION "<order>"
+
+bool is_order_key(const Expr *argument);
 
 bool aggregate_exists(const char *name);
 

@@ -4,8 +4,8 @@
 #include "base/decimal.h"
 #include "base/time_zone.h"
 #include "column/value_text.h"
-#include "column/variant.h"
 #include "expr/coercion.h"
+#include "expr/variant_cast.h"
 
 #include <float.h>
 #include <math.h>
@@ -54,32 +54,6 @@ ROW_KERNEL(to_string)
 {
     format_value(call->arguments[0], row, call->runtime->time_zone, call->text);
     return return_written(call, row);
-}
-
-ROW_KERNEL(variant_to_string)
-{
-    const Variant variant = variant_at(call->arguments[0], row);
-    return variant_format_plain(variant, call->runtime->time_zone, call->text)
-               ? return_written(call, row)
-               : return_null(call, row);
-}
-
-/* A string stays a string: it is parse_json that reads JSON. */
-static Status scalar_to_variant(Call *call, const Vector *input)
-{
-    VariantWriter writer;
-    TRY(variant_writer_create(call->scratch, &writer, call->error));
-    Builder *variants = builder_create(call->result->type, call->count, call->scratch, call->error);
-    NEED(variants);
-    for (uint32_t row = 0; row < call->count; row++) {
-        if (vector_is_null(input, row)) {
-            TRY(builder_append_null(variants, call->error));
-        } else {
-            variant_write_scalar(&writer, input, row);
-            TRY(variant_finish(&writer, VARIANT_NO_KEYS, variants, call->error));
-        }
-    }
-    return return_vector(call, &variants->vector);
 }
 
 ROW_KERNEL(to_boolean)
@@ -286,8 +260,8 @@ Status cast_kernel(Call *call)
         (from->storage == STORAGE_STRING && to->storage == STORAGE_STRING)) {
         return return_vector(call, input);
     }
-    if (to->id == TYPE_VARIANT) return scalar_to_variant(call, input);
-    if (from->id == TYPE_VARIANT) return variant_to_string(call);
+    if (to->id == TYPE_VARIANT) return cast_to_variant(call);
+    if (from->id == TYPE_VARIANT) return cast_from_variant(call);
     if (to->id == TYPE_STRING) return to_string(call);
     if (from->id == TYPE_STRING) return from_string(call);
     if (type_is_nested(to)) return cast_nested(call, input);

@@ -1,8 +1,8 @@
 #include "expr/coercion.h"
 
 #include "base/decimal.h"
-#include "column/variant.h"
 #include "expr/construct.h"
+#include "expr/variant_cast.h"
 
 int type_whole_digits(const Type *type)
 {
@@ -33,6 +33,15 @@ static bool scalar_is_castable(const Type *from, const Type *to)
                                        (type_is_interval(other) && type_is_exact(number)));
 }
 
+bool type_has_only_string_keys(const Type *type)
+{
+    if (type->id == TYPE_MAP && type->fields[0].type->id != TYPE_STRING) return false;
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        if (!type_has_only_string_keys(type->fields[i].type)) return false;
+    }
+    return true;
+}
+
 bool cast_is_allowed(const Type *from, const Type *to, CastMode mode)
 {
     if (from->id == TYPE_VOID) return true;
@@ -40,7 +49,9 @@ bool cast_is_allowed(const Type *from, const Type *to, CastMode mode)
         return mode == CAST_ASSIGNMENT ? scalar_is_assignable(from, to)
                                        : scalar_is_castable(from, to);
     }
-    if (to->id == TYPE_STRING || (to->id == TYPE_VARIANT && variant_can_hold(from))) {
+    if (to->id == TYPE_STRING ||
+        (to->id == TYPE_VARIANT && from->id != TYPE_VARIANT && type_fits_variant(from, false)) ||
+        (from->id == TYPE_VARIANT && to->id != TYPE_VARIANT && type_fits_variant(to, true))) {
         return mode != CAST_ASSIGNMENT;
     }
     if (!same_shape(from, to)) return false;
@@ -75,14 +86,16 @@ bool cast_is_lossless(const Type *from, const Type *to)
 
 bool cast_may_fail(const Type *from, const Type *to)
 {
-    if (from->id == TYPE_VOID || to->id == TYPE_STRING || to->id == TYPE_BINARY) return false;
+    if (from->id == TYPE_VOID || to->id == TYPE_STRING) return false;
+    if (from->id == TYPE_VARIANT || to->id == TYPE_VARIANT) return from->id != to->id;
+    if (to->id == TYPE_BINARY) return false;
     if (type_is_nested(from)) {
         for (uint32_t i = 0; i < from->field_count; i++) {
             if (cast_may_fail(from->fields[i].type, to->fields[i].type)) return true;
         }
         return false;
     }
-    if (from->id == TYPE_STRING || to->id == TYPE_VARIANT) return true;
+    if (from->id == TYPE_STRING) return true;
     if (to->id == TYPE_DECIMAL) return !exact_is_wider(from, to);
     return !(from->id == to->id || from->id == TYPE_BOOLEAN || to->id == TYPE_BOOLEAN ||
              type_is_floating(to) || exact_is_wider(from, to) ||

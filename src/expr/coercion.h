@@ -18,6 +18,9 @@ static inline bool type_is_exact(const Type *type)
 /* How many digits a value of an exact type may have before its point. */
 int type_whole_digits(const Type *type);
 
+/* Whether each map in it could be an object of JSON. */
+bool type_has_only_string_keys(const Type *type);
+
 bool cast_is_allowed(const Type *from, const Type *to, CastMode mode);
 
 /* Whether a function that wants `to` takes `from`. */

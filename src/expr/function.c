@@ -35,6 +35,10 @@ static const struct {
     {"Arrays, maps and structs", map_functions},
     {"Lambdas", higher_order_functions},
     {"JSON and VARIANT", json_functions},
+    {"JSON and VARIANT", json_path_functions},
+    {"JSON and VARIANT", variant_functions},
+    {"CSV", csv_functions},
+    {"", order_key_functions},
 
     {"Avro", avro_functions},
 

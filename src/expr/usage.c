@@ -10,6 +10,8 @@
 static Text next_item(const char **list, char separator)
 {
     const char *start = *list, *end = strchrnul(start, separator);
+    if (end > start && end[-1] == '\'' && *end == ',' && end[1] == '\'')
+        end += 2; /* The default ','. */
     *list = end + strspn(end, ", ");
     return (Text){start, (size_t)(end - start)};
 }

@@ -100,8 +100,15 @@ ValueSet *value_set_create(const Type *type, uint32_t capacity, Arena *arena, Er
 
 Status value_set_add(ValueSet *set, const Vector *vector, uint32_t row, Error *error)
 {
+    return value_set_place(set, vector, row, &(uint32_t){0}, error);
+}
+
+Status value_set_place(ValueSet *set, const Vector *vector, uint32_t row, uint32_t *place,
+                       Error *error)
+{
     vector = vector_resolve(vector, &row);
     uint32_t *slot = find_slot(set, vector->type->storage, vector, row);
+    *place = *slot ? *slot - 1 : set->values->vector.count;
     if (*slot) return STATUS_OK;
     TRY(builder_append_range(set->values, vector, row, 1, error));
     const uint32_t count = set->values->vector.count;

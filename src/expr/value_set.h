@@ -19,6 +19,10 @@ MUST_CHECK ValueSet *value_set_create(const Type *type, uint32_t capacity, Arena
 /* Copies the row, unless the set has its value already. */
 MUST_CHECK Status value_set_add(ValueSet *set, const Vector *vector, uint32_t row, Error *error);
 
+/* The same, and gives the value's row in `values`. */
+MUST_CHECK Status value_set_place(ValueSet *set, const Vector *vector, uint32_t row,
+                                  uint32_t *place, Error *error);
+
 /* Sets found[i] for each row of a flat vector that is in the set, and leaves the others alone. */
 void value_set_mark(const ValueSet *set, const Vector *flat, uint8_t *found);
 

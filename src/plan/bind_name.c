@@ -192,6 +192,8 @@ const char *derived_name(Binder *binder, const Node *node, const Expr *value)
     if (node->kind == NODE_CAST && node->arguments.items[0]->kind == NODE_NAME) {
         return name_last(&node->arguments.items[0]->name);
     }
+    const Node *path = node->kind == NODE_CAST ? node->arguments.items[0] : node;
+    if (path->kind == NODE_CALL && path->last_key) return path->last_key;
     Buffer text = {.memory = binder->planner.arena->memory};
     expr_format(value, binder->planner.runtime->time_zone, &text);
     return buffer_finish(&text, binder->planner.arena, binder->planner.error);

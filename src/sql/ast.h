@@ -63,7 +63,8 @@ struct Node {
             const char *text;
             bool distinct;
             bool ignore_nulls;
-            const Node *filter; /* FILTER (WHERE ...) */
+            const char *last_key; /* Of a path after `:`, which it names. */
+            const Node *filter;   /* FILTER (WHERE ...) */
         };
     };
 };

@@ -74,20 +74,18 @@ const Node *parse_json_path(Parser *parser, const Node *input, int32_t position)
     if (!path) return NULL;
     call->text = ":";
     buffer_append_byte(path, '$');
-    const char *last_key = "";
-    if (!parser_at(parser, "[")) TRY_OR_NULL(parse_path_name(parser, path, &last_key));
+    if (!parser_at(parser, "[")) TRY_OR_NULL(parse_path_name(parser, path, &call->last_key));
     for (;;) {
         if (parser_accept(parser, "[")) {
-            TRY_OR_NULL(parse_path_subscript(parser, path, &last_key));
+            TRY_OR_NULL(parse_path_subscript(parser, path, &call->last_key));
         } else if (parser_accept(parser, ".")) {
-            TRY_OR_NULL(parse_path_name(parser, path, &last_key));
+            TRY_OR_NULL(parse_path_name(parser, path, &call->last_key));
         } else {
             break;
         }
     }
     TRY_OR_NULL(buffer_check(path, parser->error));
     TRY_OR_NULL(add_literal(parser, call, expr_string(parser->context, buffer_text(path))));
-    TRY_OR_NULL(add_literal(parser, call, expr_string(parser->context, text_of(last_key))));
     return call;
 }
 
@@ -106,6 +104,7 @@ Status parse_within_group(Parser *parser, Node *call)
                                  (!parser_accept(parser, "NULLS LAST") && !descending);
         TRY(add_literal(parser, key, expr_boolean(parser->context, descending)));
         TRY(add_literal(parser, key, expr_boolean(parser->context, nulls_first)));
+        TRY(add_literal(parser, key, expr_boolean(parser->context, call->distinct)));
         TRY(parser_add_argument(parser, call, key));
     } while (parser_accept(parser, ","));
     return parser_expect(parser, ")");

@@ -1,8 +1,6 @@
 /* keeping.c: aggregates whose result is one of their inputs. */
 #include "column/builder.h"
 #include "expr/aggregate_function.h"
-#include "expr/construct.h"
-#include "expr/evaluator.h"
 
 static size_t kept_size(const Type *type)
 {
@@ -194,12 +192,8 @@ static Status resolve_arrival(ExprContext *context, Aggregate *aggregate, const 
 {
     aggregate->state_size = kept_size(aggregate->type);
     if (aggregate->argument_count == 1) return STATUS_OK;
-    if (!expr_is_constant(arguments[1])) {
-        return FAIL(context->error, ERROR_DATATYPE_MISMATCH, "argument 2 of %s must be a constant",
-                    aggregate->name);
-    }
-    const Vector *ignore = evaluate_constant(context, arguments[1]);
-    NEED(ignore);
+    TRY(aggregate_fold_argument(context, aggregate, &arguments[1]));
+    const Vector *ignore = arguments[1]->literal;
     if (vector_is_null(ignore, 0) || !vector_integer(ignore, 0)) aggregate->argument_count = 1;
     return STATUS_OK;
 }

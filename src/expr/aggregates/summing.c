@@ -6,17 +6,6 @@
 
 #include <math.h>
 
-/* A result with room for NULLs. */
-static Vector *create_result(const Aggregate *aggregate, States states, Arena *scratch,
-                             Error *error)
-{
-    Vector *result = vector_create(aggregate->type, states.count, scratch, error);
-    if (!result) return NULL;
-    memset(result->values, 0, states.count * type_width(aggregate->type));
-    TRY_OR_NULL(vector_add_nulls(result, scratch, error));
-    return result;
-}
-
 static Status count_update(const Aggregate *aggregate, const Vector *const *arguments,
                            States states, Arena *arena, Arena *scratch, Error *error)
 {
@@ -79,7 +68,7 @@ static Status resolve_count_if(ExprContext *context, Aggregate *aggregate, const
 }
 
 /* The variant of sum and avg. */
-enum { MEAN = 1, NULL_ON_OVERFLOW = 2 };
+enum { MEAN = 1, NULL_ON_OVERFLOW = 2, OF_SECOND = 4 };
 
 /* The count of a sum that has overflowed: whatever is added, it stays negative. */
 #define OVERFLOWED INT64_MIN
@@ -160,7 +149,7 @@ static Status sum_finish(const Aggregate *aggregate, States states, Arena *scrat
                          const Vector **out, Error *error)
 {
     const int variant = aggregate_variant(aggregate);
-    Vector *result = create_result(aggregate, states, scratch, error);
+    Vector *result = aggregate_create_result(aggregate, states, scratch, error);
     NEED(*out = result);
     for (uint32_t row = 0; row < states.count; row++) {
         const Sum *sum = state_at(states, row);
@@ -206,6 +195,19 @@ static Status resolve_sum(ExprContext *context, Aggregate *aggregate, const Expr
     aggregate->type = type;
     aggregate->state_size = sizeof(Sum);
     return STATUS_OK;
+}
+
+/* The mean of one of two arguments, in the rows that have both. */
+static Status resolve_paired_mean(ExprContext *context, Aggregate *aggregate,
+                                  const Expr **arguments)
+{
+    const bool of_second = aggregate_variant(aggregate) & OF_SECOND;
+    const Expr *value = arguments[of_second];
+    NEED(arguments[0] = expr_form(context, EXPR_CASE,
+                                  EXPRS(expr_is_null(context, arguments[!of_second]),
+                                        expr_null(context, value->type), value)));
+    aggregate->argument_count = 1;
+    return resolve_sum(context, aggregate, arguments);
 }
 
 /* Welford's running mean and sum of squared deviations, which large values do not cancel out. */
@@ -255,7 +257,7 @@ static Status spread_finish(const Aggregate *aggregate, States states, Arena *sc
                             const Vector **out, Error *error)
 {
     const int variant = aggregate_variant(aggregate);
-    Vector *result = create_result(aggregate, states, scratch, error);
+    Vector *result = aggregate_create_result(aggregate, states, scratch, error);
     NEED(*out = result);
     for (uint32_t row = 0; row < states.count; row++) {
         const Spread *spread = state_at(states, row);
@@ -289,6 +291,16 @@ const AggregateFunction summing_aggregates[] = {
      &sum_methods, resolve_sum, NULL_ON_OVERFLOW},
     {{"try_avg", "x numeric", "number", "The mean, or NULL on overflow."},
      &sum_methods, resolve_sum, MEAN | NULL_ON_OVERFLOW},
+    {{"try_sum", "x interval", "same", "The sum, or NULL on overflow."},
+     &sum_methods, resolve_sum, NULL_ON_OVERFLOW},
+    {{"try_avg", "x interval", "interval", "The mean, or NULL on overflow."},
+     &sum_methods, resolve_sum, MEAN | NULL_ON_OVERFLOW},
+    {{"regr_count", "y numeric, x numeric", "bigint", "The rows in which neither is NULL."},
+     &count_methods, resolve_count},
+    {{"regr_avgx", "y numeric, x numeric", "number", "The mean of x in those rows."},
+     &sum_methods, resolve_paired_mean, MEAN | OF_SECOND},
+    {{"regr_avgy", "y numeric, x numeric", "number", "The mean of y in those rows."},
+     &sum_methods, resolve_paired_mean, MEAN},
     {{"var_samp variance", "x double", "double", "The variance of a sample."},
      &spread_methods, resolve_spread, OF_SAMPLE},
     {{"var_pop", "x double", "double", "The variance of a population."},

@@ -168,7 +168,7 @@ static const Expr *resolve_insert(Resolution *call)
 {
     ExprContext *context = call->context;
     const Expr **list = &call->arguments[0], **element = &call->arguments[call->count - 1];
-    const Type *type = common_element(call, child_type(*list, 0), (*element)->type);
+    const Type *type = tightest_element(call, child_type(*list, 0), (*element)->type);
     *list = expr_coerce(context, *list, type_array(type, context->arena, context->error));
     *element = expr_coerce(context, *element, type);
     return resolved_array(call, type);
@@ -270,7 +270,8 @@ static Status unify_arrays(Resolution *call)
 {
     ExprContext *context = call->context;
     const Expr **arrays = call->arguments;
-    const Type *element = common_element(call, child_type(arrays[0], 0), child_type(arrays[1], 0));
+    const Type *element =
+        tightest_element(call, child_type(arrays[0], 0), child_type(arrays[1], 0));
     const Type *type = type_array(element, context->arena, context->error);
     NEED(type);
     if (!type_is_ordered(type)) NEED(refuse_types(call));

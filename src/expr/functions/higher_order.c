@@ -64,8 +64,7 @@ static Status open_over_elements(Resolution *call, bool has_index, OpenLambda *l
 
 static Status require_result(Resolution *call, OpenLambda *lambda, const Type *type)
 {
-    if (lambda->body->type->id != TYPE_VOID && lambda->body->type->id != type->id &&
-        !(type->id == TYPE_BOOLEAN && lambda->body->type->id == TYPE_STRING)) {
+    if (lambda->body->type->id != TYPE_VOID && lambda->body->type->id != type->id) {
         return FAIL(call->context->error, ERROR_DATATYPE_MISMATCH,
                     "the lambda of %s must give %s, but it gives %s", call->name,
                     type_name(type).text, type_name(lambda->body->type).text);

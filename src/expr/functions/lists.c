@@ -167,6 +167,23 @@ static bool mixes_strings(const Type *left, const Type *right)
     return (left->id == TYPE_STRING) != (right->id == TYPE_STRING);
 }
 
+/* Whether a decimal in `type` is of another type in `common`. */
+static bool changes_decimal(const Type *type, const Type *common)
+{
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        if (changes_decimal(type->fields[i].type, common->fields[i].type)) return true;
+    }
+    return type->id == TYPE_DECIMAL && !type_equal(type, common);
+}
+
+const Type *tightest_element(const Resolution *call, const Type *left, const Type *right)
+{
+    const Type *common = common_element(call, left, right);
+    if (!common || (!changes_decimal(left, common) && !changes_decimal(right, common)))
+        return common;
+    return (const void *)refuse_types(call);
+}
+
 const Type *common_element(const Resolution *call, const Type *left, const Type *right)
 {
     const Type *common = NULL;

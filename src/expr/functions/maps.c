@@ -120,11 +120,7 @@ static const Expr *resolve_from_text(Resolution *call)
 {
     static const ScalarFunction from_pairs = {{"map_of_pairs"}, from_text};
     ExprContext *context = call->context;
-    const Expr *between = call->count > 1 ? call->arguments[1] : expr_string(context, text_of(","));
-    const Expr *arguments[] = {
-        expr_call(context, "split", EXPRS(call->arguments[0], between)),
-        call->count > 2 ? call->arguments[2] : expr_string(context, text_of(":")),
-    };
+    const Expr *arguments[] = {expr_call(context, "split", call->arguments, 2), call->arguments[2]};
     Resolution of_pairs = {context, call->name, .arguments = arguments, .count = 2};
     return resolved_as(&of_pairs, &from_pairs, map_of_strings(context));
 }
@@ -136,7 +132,7 @@ const ScalarFunction map_functions[] = {
     {{"map_from_entries", "entries array", "map", "A map of structs of a key and a value."},
      from_entries, 0, resolve_from_entries},
     {{"map_concat", "entries map...?", "map", "The entries of all."}, concat, 0, resolve_concat},
-    {{"str_to_map", "text string, between_pairs string?, inside_pair string?", "map",
+    {{"str_to_map", "text string, between_pairs string = ',', inside_pair string = ':'", "map",
       "The map in `a:1,b:2`. The separators are regular expressions."},
      .resolve = resolve_from_text},
     {{0}},

@@ -328,11 +328,20 @@ LIST_KERNEL(remove_equal)
     return STATUS_OK;
 }
 
+static const Expr *resolve_search(Resolution *call)
+{
+    const Type *held = child_type(call->arguments[0], 0);
+    if (!type_is_nested(held) && !tightest_element(call, held, call->arguments[1]->type))
+        return NULL;
+    TRY_OR_NULL(unify_with_keys(call));
+    return resolved(call, usage_result(&call->function->usage, call->arguments));
+}
+
 static const Expr *resolve_contains(Resolution *call)
 {
     if (call->arguments[1]->type->id == TYPE_VOID) return refuse_types(call);
     TRY_OR_NULL(unify_with_keys(call));
-    return resolved(call, usage_result(&call->function->usage, call->arguments));
+    return resolved(call, type_of(TYPE_BOOLEAN));
 }
 
 static Status find_field(ExprContext *context, const Type *type, const Expr *key, uint32_t *out)
@@ -417,9 +426,9 @@ const ScalarFunction nested_functions[] = {
     {{"map_entries", "entries map", "array", "The entries, as structs of `key` and `value`."},
      map_entries, SAFE, resolve_map_entries},
     {{"array_position", "list array, element any", "bigint", "Its first place from 1, or 0."},
-     position, SAFE, resolve_contains},
+     position, SAFE, resolve_search},
     {{"array_remove", "list array, element any", "same", "Without the elements that equal it."},
-     remove_equal, SAFE, resolve_contains},
+     remove_equal, SAFE, resolve_search},
     {{0}},
 };
 /* clang-format on */

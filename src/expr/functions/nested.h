@@ -74,6 +74,10 @@ MUST_CHECK const Type *checked_map_type(ExprContext *context, const Type *key, c
 /* The wider of two types of elements. Unlike in a comparison, no string converts. */
 MUST_CHECK const Type *common_element(const Resolution *call, const Type *left, const Type *right);
 
+/* The same, but no decimal converts either. */
+MUST_CHECK const Type *tightest_element(const Resolution *call, const Type *left,
+                                        const Type *right);
+
 MUST_CHECK const Expr *resolve_array_concat(Resolution *call);
 
 MUST_CHECK Status refuse_index_of_zero(Call *call);

@@ -1,4 +1,5 @@
 /* sequence.c: arrays of evenly spaced integers, dates and timestamps. */
+#include "column/calendar_interval.h"
 #include "expr/coercion.h"
 #include "expr/functions/nested.h"
 #include "expr/functions/timespan.h"
@@ -14,6 +15,10 @@ static Step step_of(const Call *call, uint32_t row)
     if (call->argument_count == 2) {
         const int sign = call_integer(call, 0, row) <= call_integer(call, 1, row) ? 1 : -1;
         return is_time ? (Step){.days = sign} : (Step){.units = sign};
+    }
+    if (call_type(call, 2)->id == TYPE_INTERVAL_CALENDAR) {
+        const CalendarInterval *interval = CALL_VALUE(CalendarInterval, call, 2, row);
+        return (Step){interval->months, interval->days, interval->micros};
     }
     const int64_t step = call_integer(call, 2, row);
     if (!is_time) return (Step){.units = step};
@@ -63,11 +68,14 @@ LIST_KERNEL(sequence)
         return FAIL(call->error, ERROR_INVALID_PARAMETER_VALUE,
                     "the step of a sequence of dates must be a day or more");
     }
-    TRY(check_list_length(call, (stop - start) / stride + 1));
+    const Int128 most = (stop - start) / stride + 1;
+    TRY(check_list_length(call, most));
     const TimeZone *zone = call_zone(call, 0);
     for (int64_t index = 0;; index++) {
         Int128 value = element_at(zone, start, step, index);
         if (stride > 0 ? value > stop : value < stop) return STATUS_OK;
+        /* Parts of a step that pull against each other can keep it from ever getting there. */
+        if (index > 2 * most + 2) return check_list_length(call, INT64_MAX);
         if (is_date) value = value / MICROS_PER_DAY - (value % MICROS_PER_DAY < 0);
         TRY(builder_append_integer(children[0], value, call->error));
     }
@@ -75,7 +83,7 @@ LIST_KERNEL(sequence)
 
 static const Expr *resolve_sequence(Resolution *call)
 {
-    const bool has_interval = call->count == 3 && type_is_interval(call->arguments[2]->type);
+    const bool has_interval = call->count == 3 && type_is_any_interval(call->arguments[2]->type);
     const Type *type = expr_unify(call->context, "the arguments of sequence", call->arguments,
                                   call->count - has_interval, UNIFY_VALUES);
     if (!type) return NULL;

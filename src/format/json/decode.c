@@ -114,22 +114,10 @@ static Status compact(Text *json, Arena *arena, Error *error)
 /* Decodes `*text` in its place. */
 static Status read_base64(Text *text, Arena *arena, bool *is_valid, Error *error)
 {
-    static const char digits[] = BASE64_DIGITS;
     char *bytes = arena_allocate(arena, text->length, error);
     NEED(bytes);
-    size_t count = text->length;
-    while (count && text->length - count < 2 && text->data[count - 1] == '=') {
-        count--;
-    }
-    size_t length = 0;
-    uint32_t bits = 0;
-    *is_valid = count % 4 != 1;
-    for (size_t i = 0; i < count && *is_valid; i++) {
-        const char *digit = memchr(digits, text->data[i], sizeof digits - 1);
-        *is_valid = digit != NULL;
-        if (digit) bits = bits << 6 | (uint32_t)(digit - digits);
-        if (i % 4) bytes[length++] = (char)(bits >> (6 - 2 * (i % 4)));
-    }
+    size_t length;
+    *is_valid = parse_base64(*text, bytes, &length);
     if (*is_valid) *text = (Text){bytes, length};
     return STATUS_OK;
 }

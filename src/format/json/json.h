@@ -8,6 +8,7 @@
 #define SILT_FORMAT_JSON_JSON_H
 
 #include "base/runtime.h"
+#include "column/datetime_pattern.h"
 #include "column/vector.h"
 
 /* A Delta schema spends three levels on each level of a type. */
@@ -50,6 +51,9 @@ bool json_as_text(const Json *json, Text *out);
 bool json_as_integer(const Json *json, int64_t *out);
 bool json_as_boolean(const Json *json, bool *out);
 
+/* Whether it is a number of any size with nothing but digits. */
+bool json_is_whole_number(const Json *json);
+
 /* The cursor. It stands before a value; json_peek tells the kind, and then one of the calls below
  * moves past it. After a failure, `position` is at the fault. */
 
@@ -60,7 +64,10 @@ typedef struct {
     const char *expected; /* After bad JSON, what should have stood at `position`. */
     uint32_t depth;
     bool at_first_item;
-    bool allows_non_finite; /* NaN, Infinity and -Infinity are numbers, as Python writes them. */
+    bool allows_non_finite;    /* NaN, Infinity and -Infinity are numbers, as Python writes them. */
+    bool allows_single_quotes; /* These three are as in Spark's functions. */
+    bool allows_control_characters; /* In strings. */
+    bool allows_bare_names;
 } JsonCursor;
 
 static inline JsonCursor json_cursor(Text text)
@@ -109,6 +116,9 @@ void json_write_boolean(Buffer *out, bool value);
 /* `json` is a value that is spelled already, such as `null` or a Json.source. */
 void json_write_raw(Buffer *out, Text json);
 
+/* As Spark spells JSON anew: with no white space, and with fractions as doubles. */
+void json_write_tree(Buffer *out, const Json *json);
+
 /* A key and its value in one call. A NULL string writes neither. */
 void json_put_string(Buffer *out, const char *key, const char *value);
 void json_put_integer(Buffer *out, const char *key, int64_t value);
@@ -119,7 +129,12 @@ typedef struct {
     const TimeZone *time_zone;
     bool keeps_null_fields;  /* Else a struct's NULL fields are left out. */
     bool keeps_microseconds; /* Else timestamps are cut to milliseconds. */
+    bool shortens_decimals;  /* As Java does below 0.000001: 1.5E-8, 0E-10. */
+    DatetimePattern *date_pattern, *timestamp_pattern, *local_pattern; /* Each may be NULL. */
 } JsonStyle;
+
+/* As CAST to STRING spells a value that is not NULL, but with dates and times in the style. */
+void json_spell_scalar(Buffer *out, const Vector *vector, uint32_t row, const JsonStyle *style);
 
 /* One row of any type. BINARY is Base64, and NaN and the infinities are strings. */
 void json_write_value(Buffer *out, const Vector *vector, uint32_t row, const JsonStyle *style);

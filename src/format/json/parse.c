@@ -46,10 +46,15 @@ static bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
+static ALWAYS_INLINE bool is_quote(const JsonCursor *cursor, char byte)
+{
+    return byte == '"' || (byte == '\'' && cursor->allows_single_quotes);
+}
+
 static ALWAYS_INLINE Status peek(JsonCursor *cursor, JsonKind *kind, Error *error)
 {
     const char first = next_token(cursor);
-    if (first == '"') {
+    if (is_quote(cursor, first)) {
         *kind = JSON_STRING;
     } else if (is_digit(first) || first == '-' ||
                (cursor->allows_non_finite && (first == 'N' || first == 'I'))) {
@@ -106,25 +111,38 @@ static int32_t read_code_unit(const char *digits, const char *end)
 static const char short_escapes[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
                                         ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
 
+/* From `position` to the quote that closes the string at the cursor. */
+static Status scan_rest(JsonCursor *cursor, const char **position, bool *has_escapes, Error *error)
+{
+    const char quote = *cursor->position;
+    for (const char *at = *position; at < cursor->end; at++) {
+        if (quote == '"') at = find_special(at, cursor->end);
+        const char byte = byte_at(cursor, at);
+        *position = at;
+        if (byte == quote) return STATUS_OK;
+        if (at == cursor->end || ((uint8_t)byte < ' ' && !cursor->allows_control_characters)) break;
+        *position = at + 1;
+        if (byte != '\\') continue;
+        const char letter = byte_at(cursor, ++at);
+        if (!short_escapes[(uint8_t)letter] && !is_quote(cursor, letter) &&
+            (letter != 'u' || read_code_unit(at + 1, cursor->end) < 0)) {
+            return fail_at(cursor, at, "an escape such as \\n or \\u00e9", error);
+        }
+        *has_escapes = true;
+        *position = at + 1;
+    }
+    return fail_at(cursor, *position, "the closing quote of a string", error);
+}
+
 /* Moves past the string at the cursor, and gives what lies between its quotes. */
 static ALWAYS_INLINE Status scan_string(JsonCursor *cursor, Text *inside, bool *has_escapes,
                                         Error *error)
 {
     const char *start = cursor->position + 1;
-    const char *position = find_special(start, cursor->end);
+    const char quote = *cursor->position;
+    const char *position = quote == '"' ? find_special(start, cursor->end) : start;
     *has_escapes = false;
-    while (byte_at(cursor, position) == '\\') {
-        const char letter = byte_at(cursor, position + 1);
-        if (!short_escapes[(uint8_t)letter] &&
-            (letter != 'u' || read_code_unit(position + 2, cursor->end) < 0)) {
-            return fail_at(cursor, position + 1, "an escape such as \\n or \\u00e9", error);
-        }
-        *has_escapes = true;
-        position = find_special(position + 2, cursor->end);
-    }
-    if (byte_at(cursor, position) != '"') {
-        return fail_at(cursor, position, "the closing quote of a string", error);
-    }
+    if (byte_at(cursor, position) != quote) TRY(scan_rest(cursor, &position, has_escapes, error));
     *inside = (Text){start, (size_t)(position - start)};
     cursor->position = position + 1;
     return STATUS_OK;
@@ -154,7 +172,8 @@ static Status unescape(Text *text, Arena *arena, Error *error)
         if (*position != '\\') {
             bytes[length++] = *position++;
         } else if (position[1] != 'u') {
-            bytes[length++] = short_escapes[(uint8_t)position[1]];
+            bytes[length++] =
+                position[1] == '\'' ? position[1] : short_escapes[(uint8_t)position[1]];
             position += 2;
         } else {
             const int32_t character = take_character(&position, end);
@@ -263,14 +282,24 @@ Status json_next_element(JsonCursor *cursor, bool *found, Error *error)
     return next_item(cursor, ']', found, error);
 }
 
+static bool take_bare_name(JsonCursor *cursor, Text *name)
+{
+    for (*name = (Text){cursor->position, 0};; cursor->position++, name->length++) {
+        const char byte = byte_at(cursor, cursor->position), letter = (char)(byte | 0x20);
+        const bool is_letter = (letter >= 'a' && letter <= 'z') || (uint8_t)byte > 127;
+        if (!is_letter && !is_digit(byte) && byte != '_' && byte != '$') return name->length > 0;
+    }
+}
+
 Status json_next_member(JsonCursor *cursor, Arena *arena, Text *key, bool *found, Error *error)
 {
     TRY(next_item(cursor, '}', found, error));
     if (!*found) return STATUS_OK;
-    if (next_token(cursor) != '"') {
+    if (is_quote(cursor, next_token(cursor))) {
+        TRY(read_string(cursor, arena, key, error));
+    } else if (!cursor->allows_bare_names || !take_bare_name(cursor, key)) {
         return fail_at(cursor, cursor->position, "a name in double quotes", error);
     }
-    TRY(read_string(cursor, arena, key, error));
     if (next_token(cursor) != ':') return fail_at(cursor, cursor->position, "`:`", error);
     cursor->position++;
     return STATUS_OK;
@@ -334,7 +363,7 @@ Status json_skip(JsonCursor *cursor, Text *source, Error *error)
 
 Status json_read_text(JsonCursor *cursor, Arena *arena, Text *out, Error *error)
 {
-    if (next_token(cursor) == '"') return read_string(cursor, arena, out, error);
+    if (is_quote(cursor, next_token(cursor))) return read_string(cursor, arena, out, error);
     return json_skip(cursor, out, error);
 }
 
@@ -387,6 +416,15 @@ bool json_as_integer(const Json *json, int64_t *out)
     }
     *out = value;
     return true;
+}
+
+bool json_is_whole_number(const Json *json)
+{
+    bool is_whole = json->kind == JSON_NUMBER;
+    for (size_t i = 0; is_whole && i < json->text.length; i++) {
+        is_whole = is_digit(json->text.data[i]) || json->text.data[i] == '-';
+    }
+    return is_whole;
 }
 
 bool json_as_boolean(const Json *json, bool *out)

@@ -1,4 +1,6 @@
 /* spell.c: writes JSON text. */
+#include "base/calendar.h"
+#include "base/decimal.h"
 #include "column/quoting.h"
 #include "column/value_text.h"
 #include "format/json/json.h"
@@ -80,21 +82,77 @@ void json_put_boolean(Buffer *out, const char *key, bool value)
     json_write_boolean(out, value);
 }
 
+static void write_double(Buffer *out, double value)
+{
+    const char *quote = isfinite(value) ? "" : "\"";
+    json_write_raw(out, text_of(quote));
+    format_double(value, out);
+    buffer_print(out, quote);
+}
+
+void json_write_tree(Buffer *out, const Json *json)
+{
+    double value;
+    if (json->kind == JSON_STRING) {
+        json_write_string(out, json->text);
+    } else if (json->kind == JSON_NUMBER && !json_is_whole_number(json) &&
+               parse_double(json->text, &value)) {
+        write_double(out, value);
+    } else if (json->kind < JSON_ARRAY) {
+        json_write_raw(out, text_is(json->text, "-0") ? text_of("0") : json->text);
+    } else {
+        const bool is_object = json->kind == JSON_OBJECT;
+        json_write_raw(out, text_of(is_object ? "{" : "["));
+        for (const Json *item = json->first; item; item = item->next) {
+            if (is_object) json_write_key(out, item->key);
+            json_write_tree(out, item);
+        }
+        buffer_append_byte(out, is_object ? '}' : ']');
+    }
+}
+
 /* Rows of vectors */
 
-/* For the types whose text needs quotes but no escapes. */
-static void write_quoted(Buffer *out, const Vector *vector, uint32_t row, const JsonStyle *style)
+static const DatetimePattern *pattern_for(const Type *type, const JsonStyle *style)
 {
-    json_write_raw(out, text_of("\""));
-    if (type_is_timestamp(vector->type)) {
-        const int64_t micros = (int64_t)vector_integer(vector, row);
-        const bool has_zone = vector->type->id == TYPE_TIMESTAMP;
+    if (type->id == TYPE_DATE) return style->date_pattern;
+    if (type->id == TYPE_TIMESTAMP) return style->timestamp_pattern;
+    return type->id == TYPE_TIMESTAMP_NTZ ? style->local_pattern : NULL;
+}
+
+void json_spell_scalar(Buffer *out, const Vector *vector, uint32_t row, const JsonStyle *style)
+{
+    const Type *type = vector->type;
+    const DatetimePattern *pattern = pattern_for(type, style);
+    const bool has_zone = type->id == TYPE_TIMESTAMP;
+    const TimeZone *zone = has_zone ? style->time_zone : NULL;
+    int64_t micros = pattern || type_is_timestamp(type) ? (int64_t)vector_integer(vector, row) : 0;
+    if (pattern && (type->id != TYPE_DATE || micros_from_days(micros, 0, &micros))) {
+        datetime_pattern_format(pattern, micros, zone, out);
+    } else if (type_is_timestamp(type)) {
         const int digits = style->keeps_microseconds && micros % 1000 ? 6 : 3;
-        format_timestamp_iso(micros, has_zone ? style->time_zone : NULL, digits, has_zone, out);
-    } else if (vector->type->id == TYPE_BINARY) {
-        format_base64(vector_text(vector, row), out);
+        format_timestamp_iso(micros, zone, digits, has_zone, out);
     } else {
         format_value(vector, row, style->time_zone, out);
+    }
+}
+
+/* For the types whose text needs quotes. Only a pattern can put in what needs escapes. */
+static void write_quoted(Buffer *out, const Vector *vector, uint32_t row, const JsonStyle *style)
+{
+    if (pattern_for(vector->type, style)) {
+        Buffer text = {.memory = out->memory};
+        json_spell_scalar(&text, vector, row, style);
+        json_write_string(out, buffer_text(&text));
+        out->failed |= text.failed;
+        buffer_release(&text);
+        return;
+    }
+    json_write_raw(out, text_of("\""));
+    if (vector->type->id == TYPE_BINARY) {
+        format_base64(vector_text(vector, row), out);
+    } else {
+        json_spell_scalar(out, vector, row, style);
     }
     buffer_append_byte(out, '"');
 }
@@ -131,6 +189,14 @@ static void write_struct(Buffer *out, const Vector *flat, uint32_t row, const Js
     json_end_object(out);
 }
 
+static void write_decimal(Buffer *out, Int128 unscaled, int scale)
+{
+    const int fraction = decimal_digit_count(unscaled) - 1, exponent = fraction - scale;
+    separate(out);
+    format_decimal(unscaled, exponent < -6 ? fraction : scale, out);
+    if (exponent < -6) buffer_printf(out, "E%d", exponent);
+}
+
 void json_write_value(Buffer *out, const Vector *vector, uint32_t row, const JsonStyle *style)
 {
     vector = vector_resolve(vector, &row);
@@ -139,6 +205,8 @@ void json_write_value(Buffer *out, const Vector *vector, uint32_t row, const Jso
         json_write_raw(out, text_of("null"));
     } else if (type->id == TYPE_STRING) {
         json_write_string(out, vector_text(vector, row));
+    } else if (type->id == TYPE_DECIMAL && style->shortens_decimals) {
+        write_decimal(out, vector_integer(vector, row), type->scale);
     } else if (type->storage == STORAGE_LIST) {
         write_list(out, vector, row, style);
     } else if (type->id == TYPE_STRUCT) {

@@ -2,34 +2,13 @@
 
 #include "column/value_text.h"
 
-#include <stdlib.h>
-
-typedef LIST(Text) KeyList;
-
-static int compare_keys(const void *left, const void *right)
-{
-    return text_compare(*(const Text *)left, *(const Text *)right);
-}
-
-static Status gather_keys(const Json *json, Arena *arena, KeyList *keys, Error *error)
+static Status gather_keys(const Json *json, Arena *arena, VariantKeyList *keys, Error *error)
 {
     for (const Json *item = json->first; item; item = item->next) {
         if (json->kind == JSON_OBJECT) TRY(LIST_APPEND(arena, error, keys, item->key));
         TRY(gather_keys(item, arena, keys, error));
     }
     return STATUS_OK;
-}
-
-static void sort_distinct(KeyList *keys)
-{
-    if (keys->count == 0) return;
-    qsort(keys->items, keys->count, sizeof(Text), compare_keys);
-    uint32_t count = 1;
-    for (uint32_t i = 1; i < keys->count; i++) {
-        if (!text_equal(keys->items[i], keys->items[count - 1]))
-            keys->items[count++] = keys->items[i];
-    }
-    keys->count = count;
 }
 
 /* An integer if it is one, else a decimal if it has no exponent and fits, else a double. */
@@ -67,14 +46,7 @@ static void write_scalar(const Json *json, VariantWriter *writer)
     }
 }
 
-static uint32_t key_id(const KeyList *keys, Text key)
-{
-    if (keys->count == 0) return 0;
-    const Text *found = bsearch(&key, keys->items, keys->count, sizeof key, compare_keys);
-    return (uint32_t)(found - keys->items);
-}
-
-static Status write_value(const Json *json, const KeyList *keys, VariantWriter *writer,
+static Status write_value(const Json *json, const VariantKeyList *keys, VariantWriter *writer,
                           Error *error)
 {
     if (json->kind < JSON_ARRAY) {
@@ -84,7 +56,7 @@ static Status write_value(const Json *json, const KeyList *keys, VariantWriter *
     const bool is_object = json->kind == JSON_OBJECT;
     const VariantFrame frame = variant_open(writer);
     for (const Json *item = json->first; item; item = item->next) {
-        variant_begin_member(writer, item->key, is_object ? key_id(keys, item->key) : 0);
+        variant_begin_member(writer, item->key, is_object ? variant_key_id(keys, item->key) : 0);
         TRY(write_value(item, keys, writer, error));
     }
     return variant_close(writer, frame, is_object ? ITEM_OBJECT : ITEM_ARRAY, error);
@@ -93,10 +65,9 @@ static Status write_value(const Json *json, const KeyList *keys, VariantWriter *
 Status json_to_variant(const Json *json, VariantWriter *writer, Arena *scratch, Builder *builder,
                        Error *error)
 {
-    KeyList keys = {0};
+    VariantKeyList keys = {0};
     TRY(gather_keys(json, scratch, &keys, error));
-    sort_distinct(&keys);
-    variant_write_keys(writer, keys.items, keys.count);
+    variant_write_key_list(writer, &keys);
     writer->value->length = writer->members->length = 0;
     if (write_value(json, &keys, writer, error) == STATUS_OK) {
         return variant_finish(writer, buffer_text(writer->metadata), builder, error);

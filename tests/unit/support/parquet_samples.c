@@ -46,7 +46,8 @@ static const Type *sample_type(Fixture *fixture, Sampler *sampler, int depth)
         const uint32_t count = id == TYPE_STRUCT ? 1 + below(sampler, 3) : 1 + (id == TYPE_MAP);
         return sample_fields(fixture, sampler, id, count, depth - 1);
     }
-    const TypeId id = below(sampler, TYPE_BINARY + 1);
+    TypeId id = below(sampler, TYPE_BINARY);
+    id += id >= TYPE_INTERVAL_CALENDAR; /* That one is written as text, and does not come back. */
     if (id == TYPE_INTERVAL_YEAR_MONTH) return type_of(TYPE_STRING);
     if (id != TYPE_DECIMAL && id != TYPE_INTERVAL_DAY_TIME) return type_of(id);
     const int precision = 1 + (int)below(sampler, DECIMAL_MAX_PRECISION);

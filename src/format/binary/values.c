@@ -126,7 +126,7 @@ Status values_rebase(Vector *flat, Text zone, Error *error)
 {
     if (flat->type->id == TYPE_DATE) {
         for (int32_t *day = flat->values, *end = day + flat->count; day < end; day++) {
-            *day = (int32_t)rebase_day(*day);
+            if (*day < FIRST_GREGORIAN_DAY) *day = (int32_t)rebase_day(*day);
         }
         return STATUS_OK;
     }
@@ -150,13 +150,16 @@ bool integer_from_big_endian(Text text, Int128 *out)
 {
     const uint8_t *bytes = (const uint8_t *)text.data;
     Int128 value = text.length && bytes[0] >= 0x80 ? -1 : 0;
-    for (size_t i = 0; i < text.length; i++) {
-        const Int128 shifted = (Int128)((UInt128)value << 8 | bytes[i]);
-        if (shifted >> 8 != value) return false;
-        value = shifted;
+    const uint8_t sign = (uint8_t)value;
+    size_t i = 0;
+    for (; text.length - i > sizeof value; i++) {
+        if (bytes[i] != sign) return false;
+    }
+    for (; i < text.length; i++) {
+        value = (Int128)((UInt128)value << 8 | bytes[i]);
     }
     *out = value;
-    return true;
+    return (value < 0) == (sign != 0);
 }
 
 static ALWAYS_INLINE void spread_of_width(uint8_t *values, size_t width, size_t dense_count,

@@ -15,7 +15,9 @@ def check_damaged_copies(house, path, query, seed, count):
             del damaged[rng.randrange(len(sound) - 1) :]
         else:
             for _ in range(rng.choice([1, 1, 4])):
-                damaged[rng.randrange(len(sound))] ^= rng.choice([1, 0x80, 0xFF, rng.randrange(256)])
+                damaged[rng.randrange(len(sound))] ^= rng.choice(
+                    [1, 0x80, 0xFF, rng.randrange(256)]
+                )
         path.write_bytes(damaged)
         done = house.attempt(query, "--memory-limit", "256MB", "-o", house.result)
         # An Avro file that ends after a block is whole.

@@ -41,7 +41,9 @@ def sample(count):
         return {"x": maybe(rng.randrange(9)), "tags": maybe(some(word))}
 
     def number(digits, scale):
-        return Decimal(f"{rng.randrange(-(10**digits) + 1, 10**digits) >> rng.randrange(60)}e-{scale}")
+        return Decimal(
+            f"{rng.randrange(-(10**digits) + 1, 10**digits) >> rng.randrange(60)}e-{scale}"
+        )
 
     def moment():
         return EPOCH + datetime.timedelta(microseconds=rng.randrange(-(10**15), 10**15))
@@ -104,7 +106,9 @@ def test_every_kind_and_width_of_run(house, tmp_path, preamble, strategy):
             runs += [run, np.zeros(12, np.int64)]  # A long repeat ends the run before it.
         runs.append(np.arange(30) * width)
     numbers = pa.table({"n": np.concatenate(runs)})
-    source = stored(tmp_path / "runs.orc", numbers, compression="zlib", compression_strategy=strategy)
+    source = stored(
+        tmp_path / "runs.orc", numbers, compression="zlib", compression_strategy=strategy
+    )
     assert house.table(f"{preamble} SELECT * FROM {source}")["n"] == numbers["n"]
 
 
@@ -175,7 +179,9 @@ def test_a_declared_schema_names_hives_columns(house, tmp_path):
     stored(path, pa.table({"_col0": pa.array([7], pa.int16()), "_col1": ["a"]}))
     source = f"read_files('{path}', schema => 'n BIGINT, word STRING, other DATE')"
     assert house.rows(f"SELECT other, word, n FROM {source} WHERE n > 6") == [(None, "a", 7)]
-    assert house.error(f"SELECT * FROM read_files('{path}', schema => 'n DATE')") == "FAILED_READ_FILE"
+    assert (
+        house.error(f"SELECT * FROM read_files('{path}', schema => 'n DATE')") == "FAILED_READ_FILE"
+    )
 
 
 @pytest.mark.parametrize("codec", ["uncompressed", "snappy", "zlib"])

@@ -20,7 +20,9 @@ class Warehouse:
 
     def attempt(self, sql, *options):
         command = [SILT, "-w", self.folder, *options, "-c", sql]
-        return subprocess.run(command, capture_output=True, errors="replace", check=False, timeout=120)
+        return subprocess.run(
+            command, capture_output=True, errors="replace", check=False, timeout=120
+        )
 
     def table(self, sql):
         """The result of the last statement."""

@@ -75,7 +75,7 @@ static Status read_header(AvroFile *file, FileWindow *input, const Type *wanted,
                           Error *error)
 {
     enum { FIRST_HEADER_SIZE = 4096, MAX_HEADER_SIZE = 64 << 20 };
-    Metadata metadata;
+    Metadata metadata = {0};
     for (uint64_t size = FIRST_HEADER_SIZE; !file->marker; size *= 2) {
         ByteReader in;
         TRY(file_window_fetch(input, 0, size, &in, error));

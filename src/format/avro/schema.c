@@ -264,10 +264,11 @@ static Status parse_fixed(SchemaParser *parser, const Json *json, AvroType *avro
 static Status parse_type(SchemaParser *parser, const Json *json, Text space, const AvroType **out)
 {
     AvroKind kind = AVRO_UNION;
-    if (!json || json->kind != JSON_ARRAY) {
+    if (!json) return BAD_SCHEMA(parser, "a type is missing");
+    if (json->kind != JSON_ARRAY) {
         Text name;
         if (!json_as_text(json, &name) && !json_as_text(json_member(json, "type"), &name)) {
-            return BAD_SCHEMA(parser, "a type is missing");
+            return BAD_SCHEMA(parser, "a type does not say what kind it is");
         }
         if (!find_kind(name, &kind) || (json->kind == JSON_STRING && kind > AVRO_STRING)) {
             return parse_reference(parser, name, space, out);

@@ -83,8 +83,9 @@ static inline int64_t bytes_zigzag(ByteReader *in)
 
 static inline uint8_t bytes_byte(ByteReader *in)
 {
-    const uint8_t *byte = bytes_take(in, 1);
-    return byte ? *byte : 0;
+    if (in->next < in->end) return *in->next++;
+    bytes_fail(in);
+    return 0;
 }
 
 /* Empty if fewer than `size` bytes are left. */

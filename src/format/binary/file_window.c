@@ -15,7 +15,7 @@ static Status move_window(FileWindow *window, uint64_t offset, uint64_t size, Er
     Buffer *bytes = window->bytes;
     const uint64_t held_end = window->offset + bytes->length;
     const size_t kept = offset >= window->offset && offset < held_end ? held_end - offset : 0;
-    if (kept) memmove(bytes->data, bytes->data + bytes->length - kept, kept);
+    if (bytes->data) memmove(bytes->data, bytes->data + bytes->length - kept, kept);
     bytes->length = kept;
     window->offset = offset;
     const size_t more = MIN(size + READ_AHEAD, window->end - offset) - kept;

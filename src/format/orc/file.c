@@ -66,7 +66,7 @@ static Status parse_children(TypeParser *parser, Text message, uint32_t depth, O
             }
             OrcType child;
             TRY(parse_type(parser, depth + 1, &child));
-            ProtoField name;
+            ProtoField name = {0};
             if (out->kind == ORC_STRUCT && !proto_find(&names, NODE_NAMES, &name)) {
                 return BAD_FOOTER(parser->error, "a field has no name");
             }

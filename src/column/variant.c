@@ -15,14 +15,15 @@ Variant variant_at(const Vector *vector, uint32_t row)
                      vector_text(vector->children[VARIANT_METADATA], row)};
 }
 
-static uint32_t number_at(PackedNumbers numbers, uint32_t index)
+static inline uint32_t number_at(PackedNumbers numbers, uint32_t index)
 {
+    if (numbers.width == 1) return (uint8_t)numbers.bytes[index];
     uint32_t number = 0;
     memcpy(&number, numbers.bytes + (size_t)index * numbers.width, numbers.width);
     return number;
 }
 
-static bool take_bytes(Text *rest, uint64_t size, Text *out)
+static inline bool take_bytes(Text *rest, uint64_t size, Text *out)
 {
     if (size > rest->length) return false;
     *out = text_slice(*rest, 0, size);
@@ -30,13 +31,13 @@ static bool take_bytes(Text *rest, uint64_t size, Text *out)
     return true;
 }
 
-static bool take_numbers(Text *rest, uint64_t count, uint32_t width, PackedNumbers *out)
+static inline bool take_numbers(Text *rest, uint64_t count, uint32_t width, PackedNumbers *out)
 {
     *out = (PackedNumbers){rest->data, width};
     return take_bytes(rest, count * width, &(Text){0});
 }
 
-static bool take_number(Text *rest, uint32_t width, uint32_t *out)
+static inline bool take_number(Text *rest, uint32_t width, uint32_t *out)
 {
     PackedNumbers number;
     if (!take_numbers(rest, 1, width, &number)) return false;
@@ -45,8 +46,8 @@ static bool take_number(Text *rest, uint32_t width, uint32_t *out)
 }
 
 /* The offsets of `count` things and of their end, and then the things. */
-static bool take_indexed(Text *rest, uint32_t count, uint32_t width, PackedNumbers *offsets,
-                         Text *content)
+static inline bool take_indexed(Text *rest, uint32_t count, uint32_t width, PackedNumbers *offsets,
+                                Text *content)
 {
     return take_numbers(rest, (uint64_t)count + 1, width, offsets) &&
            take_bytes(rest, number_at(*offsets, count), content);

@@ -140,12 +140,9 @@ void variant_begin_member(VariantWriter *writer, Text key, uint32_t id);
 MUST_CHECK Status variant_close(VariantWriter *writer, VariantFrame frame, ItemKind kind,
                                 Error *error);
 
-/* Makes the writer's `metadata` a dictionary of keys that are distinct and sorted. */
-void variant_write_keys(VariantWriter *writer, const Text *keys, uint32_t count);
-
 typedef LIST(Text) VariantKeyList;
 
-/* The same for any keys, which it sorts and makes distinct, so that variant_key_id finds them. */
+/* Makes the writer's `metadata` a dictionary of `keys`, which it sorts and makes distinct. */
 void variant_write_key_list(VariantWriter *writer, VariantKeyList *keys);
 uint32_t variant_key_id(const VariantKeyList *keys, Text key);
 

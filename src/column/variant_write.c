@@ -157,7 +157,7 @@ Status variant_close(VariantWriter *writer, VariantFrame frame, ItemKind kind, E
     return STATUS_OK;
 }
 
-void variant_write_keys(VariantWriter *writer, const Text *keys, uint32_t count)
+static void write_keys(VariantWriter *writer, const Text *keys, uint32_t count)
 {
     enum { VERSION = 1, IS_SORTED = 1 << 4 };
     size_t size = 0;
@@ -205,7 +205,7 @@ uint32_t variant_key_id(const VariantKeyList *keys, Text key)
 void variant_write_key_list(VariantWriter *writer, VariantKeyList *keys)
 {
     sort_distinct(keys);
-    variant_write_keys(writer, keys->items, keys->count);
+    write_keys(writer, keys->items, keys->count);
 }
 
 Status variant_append_view(Builder *builder, Variant variant, Error *error)

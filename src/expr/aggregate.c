@@ -55,9 +55,27 @@ const ScalarFunction order_key_functions[] = {
     {{0}},
 };
 
-bool is_order_key(const Expr *argument)
+static bool is_order_key(const Expr *argument)
 {
-    return argument->kind == EXPR_CALL && argument->function == order_key_functions;
+    bool is_key = argument->kind == EXPR_CALL && argument->function == order_key_functions;
+    for (uint32_t i = ORDER_KEY + 1; is_key && i < argument->argument_count; i++)
+        is_key = argument->arguments[i]->kind == EXPR_LITERAL;
+    return is_key;
+}
+
+void aggregate_format_arguments(const Expr *const *arguments, uint32_t count, const TimeZone *zone,
+                                Buffer *out)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const bool is_key = is_order_key(arguments[i]);
+        const bool is_first_key = is_key && (i == 0 || !is_order_key(arguments[i - 1]));
+        buffer_print(out, is_first_key ? ") WITHIN GROUP (ORDER BY " : i ? ", " : "");
+        expr_format(is_key ? arguments[i]->arguments[ORDER_KEY] : arguments[i], zone, out);
+        if (is_key && vector_integer(arguments[i]->arguments[ORDER_DESCENDS]->literal, 0)) {
+            buffer_print(out, " DESC");
+        }
+    }
+    buffer_append_byte(out, ')');
 }
 
 static Status check_order(ExprContext *context, const AggregateFunction *function, const char *name,

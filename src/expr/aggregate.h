@@ -59,7 +59,9 @@ struct Aggregate {
  * DISTINCT. */
 #define ORDER_KEY_FUNCTION "<order>"
 
-bool is_order_key(const Expr *argument);
+/* Appends `a, b)` or `a) WITHIN GROUP (ORDER BY b DESC)`, for the name of a result column. */
+void aggregate_format_arguments(const Expr *const *arguments, uint32_t count, const TimeZone *zone,
+                                Buffer *out);
 
 bool aggregate_exists(const char *name);
 

@@ -32,11 +32,9 @@ static const char *call_name(Binder *binder, const Node *node, const ExprList *a
         buffer_append_byte(&text, *letter >= 'A' && *letter <= 'Z' ? *letter + 32 : *letter);
     }
     buffer_print(&text, node->distinct ? "(DISTINCT " : "(");
-    for (uint32_t i = 0; i < arguments->count; i++) {
-        if (i) buffer_print(&text, ", ");
-        expr_format(arguments->items[i], binder->planner.runtime->time_zone, &text);
-    }
-    buffer_print(&text, arguments->count ? ")" : "1)");
+    if (arguments->count == 0) buffer_append_byte(&text, '1');
+    aggregate_format_arguments(arguments->items, arguments->count,
+                               binder->planner.runtime->time_zone, &text);
     return buffer_finish(&text, binder->planner.arena, binder->planner.error);
 }
 

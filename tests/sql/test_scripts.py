@@ -12,7 +12,7 @@ from warehouse import SILT
 
 SCRIPTS = sorted(Path(__file__).parent.glob("*.test"))
 HEADING = re.compile(
-    r"statement ok|statement error (?P<error>[A-Z0-9_.]+)|query (?P<types>[IRBT]+)(?P<sort> rowsort)?"
+    r"statement ok|statement error (?P<error>[\w.]+)|query (?P<types>[IRBT]+)(?P<sort> rowsort)?"
 )
 SESSION_STATE = re.compile(r"(SET|RESET|USE|CREATE (OR REPLACE )?TEMP(ORARY)? VIEW)\b")
 TYPES = {"I": [int], "R": [Decimal], "B": [bool], "T": [str, list, tuple]}

@@ -249,7 +249,8 @@ Status usage_complete(ExprContext *context, const Usage *usage, const char *cons
         const Parameter parameter = next_parameter(&rest);
         const Expr *value = NULL;
         for (uint32_t i = 0; i < *count; i++) {
-            if (names && names[i] ? text_equal_folded(parameter.name, text_of(names[i])) : i == all.count)
+            if (names && names[i] ? text_equal_folded(parameter.name, text_of(names[i]))
+                                  : i == all.count)
                 value = (*arguments)[i];
         }
         if (!value && !parameter.default_value.length) {

@@ -154,7 +154,8 @@ static Status coerce_operands(Resolution *call, const Type *left, const Type *ri
     for (int i = 0; i < 2; i++) {
         /* In try_add, a string that is no number gives NULL too. */
         const bool tries = call->flags & LENIENT && call->arguments[i]->type->id == TYPE_STRING;
-        NEED(call->arguments[i] = expr_cast(call->context, call->arguments[i], types[i], tries ? CAST_TRY : CAST_IMPLICIT));
+        NEED(call->arguments[i] = expr_cast(call->context, call->arguments[i], types[i],
+                                            tries ? CAST_TRY : CAST_IMPLICIT));
     }
     return STATUS_OK;
 }

@@ -358,7 +358,8 @@ ROW_KERNEL(moment_of_seconds)
     }
     const Int128 seconds = call_wide(call, 0, row);
     if (type->scale > 6 && seconds % powers_of_ten[type->scale - 6]) {
-        return FAIL(call->error, ERROR_INVALID_FRACTION_OF_SECOND, "%s is finer than a microsecond", call_show(call, 0, row).text);
+        return FAIL(call->error, ERROR_INVALID_FRACTION_OF_SECOND, "%s is finer than a microsecond",
+                    call_show(call, 0, row).text);
     }
     Int128 micros;
     const bool fits = decimal_rescale(seconds, 6 - type->scale, ROUND_FLOOR, &micros);

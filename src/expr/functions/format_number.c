@@ -196,7 +196,8 @@ const ScalarFunction format_number_functions[] = {
     {{"format_number", "x numeric, places int", "string", "With commas between the thousands."},
      format_to_places, CASTS_NOTHING},
     {{"format_number", "x numeric, pattern string", "string",
-      "By a pattern of Java's DecimalFormat, such as '#,##0.00'."}, format_by_pattern, CASTS_NOTHING},
+      "By a pattern of Java's DecimalFormat, such as '#,##0.00'."},
+     format_by_pattern, CASTS_NOTHING},
     {{0}},
 };
 /* clang-format on */

@@ -254,7 +254,8 @@ static const Expr *resolve_round_directed(Resolution *call)
     const Expr *value = call->arguments[0];
     const Type *type = value->type;
     if (call->count > 1 && !expr_is_constant(call->arguments[1])) {
-        return REFUSE(context, ERROR_NON_FOLDABLE_ARGUMENT, "the places of %s must be a constant", call->name);
+        return REFUSE(context, ERROR_NON_FOLDABLE_ARGUMENT, "the places of %s must be a constant",
+                      call->name);
     }
     if (call->count == 1) {
         if (type->id != TYPE_DECIMAL) return resolved(call, type_of(TYPE_BIGINT));

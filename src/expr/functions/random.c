@@ -145,14 +145,20 @@ static const Expr *resolve_counted(Resolution *call)
     return node.draws ? expr_node(context, node) : NULL;
 }
 
+/* Always one of the two, where a common type may be a third. */
+static const Type *wider_type(const Type *first, const Type *second)
+{
+    if (first->id == second->id) return second->precision > first->precision ? second : first;
+    if (type_is_floating(first) != type_is_floating(second))
+        return type_is_floating(first) ? first : second;
+    return second->id > first->id ? second : first;
+}
+
 static const Expr *resolve_uniform(Resolution *call)
 {
     ExprContext *context = call->context;
     if (!constant_argument(call, 0) || !constant_argument(call, 1)) return NULL;
-    const Type *first = call->arguments[0]->type, *second = call->arguments[1]->type;
-    const bool is_second = first->id == second->id ? second->precision > first->precision
-                           : type_is_floating(first) != type_is_floating(second) ? type_is_floating(second) : second->id > first->id;
-    const Type *type = is_second ? second : first;
+    const Type *type = wider_type(call->arguments[0]->type, call->arguments[1]->type);
     const Expr *least = expr_coerce(context, call->arguments[0], type_of(TYPE_DOUBLE));
     const Expr *width = expr_call(context, "-", EXPRS(call->arguments[1], least));
     const Expr *fraction = expr_call(context, "rand", call->arguments + 2, call->count - 2);

@@ -126,7 +126,8 @@ static void translate_atom(Translation *translation, bool in_set)
         /* Java 17 finds words in any script, although its \w is ASCII. */
         static const char word[] = "[\\p{L}\\p{Nd}_]";
         const char *ahead = rest.data[1] == 'b' ? "!=" : "=!";
-        buffer_printf(translation->out, "(?(?<=%s)(?%c%s)|(?%c%s))", word, ahead[0], word, ahead[1], word);
+        buffer_printf(translation->out, "(?(?<=%s)(?%c%s)|(?%c%s))", word, ahead[0], word, ahead[1],
+                      word);
         translation->at += 2;
     } else if (translate_numbered(translation)) {
         return;

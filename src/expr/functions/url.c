@@ -258,7 +258,7 @@ const ScalarFunction url_functions[] = {
     {{"url_decode", "text string", "string", "The reverse of url_encode."}, url_decode},
     {{"try_url_decode", "text string", "string", "url_decode, or NULL."}, url_decode, LENIENT},
     {{"parse_url", "url string, part string, key string?", "string",
-      "Its PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, REF or QUERY, or the value of one key."},
+      "Its PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, REF or QUERY, or one key of that."},
      parse_url},
     {{"try_parse_url", "url string, part string, key string?", "string",
       "parse_url, or NULL for text that is no URL."}, parse_url, LENIENT},

@@ -35,18 +35,9 @@ SiltStatus silt_set(SiltSession *session, const char *name, const char *value)
     return api_status(session, session_set(&session->state, name, value, &session->error));
 }
 
-static Status bind_parameter(Session *session, const char *name, const char *value, Error *error)
-{
-    Properties *parameters = &session->environment.parameters;
-    NEED(name = arena_text(&session->arena, text_of(name), error));
-    if (value) NEED(value = arena_text(&session->arena, text_of(value), error));
-    properties_remove(parameters, name);
-    return LIST_APPEND(&session->arena, error, parameters, (Property){name, value});
-}
-
 SiltStatus silt_bind(SiltSession *session, const char *name, const char *value)
 {
-    return api_status(session, bind_parameter(&session->state, name, value, &session->error));
+    return api_status(session, session_bind(&session->state, name, value, &session->error));
 }
 
 void silt_on_warning(SiltSession *session, void (*warn)(void *context, const char *message),

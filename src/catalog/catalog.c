@@ -152,6 +152,47 @@ Status catalog_list(const Catalog *catalog, const char *database, Arena *arena, 
     return STATUS_OK;
 }
 
+Status catalog_find_function(const Catalog *catalog, const char *database, const char *name,
+                             Arena *arena, CatalogEntry *out, Error *error)
+{
+    CatalogEntry parent;
+    TRY(catalog_find(catalog, database, NULL, arena, &parent, error));
+    *out = (CatalogEntry){.database = parent.database, .is_function = true};
+    NEED(out->name = lower_case(name, arena, error));
+    if (parent.kind == ENTRY_NONE || !is_valid_name(out->name)) return STATUS_OK;
+    return entry_read(catalog, out, arena, error);
+}
+
+static Status append_functions(const Catalog *catalog, const char *database, Arena *arena,
+                               EntryList *out, Error *error)
+{
+    CatalogEntry parent;
+    TRY(catalog_require(catalog, database, NULL, arena, &parent, error));
+    const char *folder = entry_folder(catalog, parent.database, NULL, arena, error);
+    NameList names = {0};
+    TRY(list_names(catalog->runtime->store, folder, FUNCTION_SUFFIX, arena, &names, error));
+    for (uint32_t i = 0; i < names.count; i++) {
+        CatalogEntry entry;
+        TRY(catalog_find_function(catalog, database, names.items[i], arena, &entry, error));
+        if (entry.kind != ENTRY_NONE) TRY(LIST_APPEND(arena, error, out, entry));
+    }
+    return STATUS_OK;
+}
+
+Status catalog_list_functions(const Catalog *catalog, const char *database, Arena *arena,
+                              EntryList *out, Error *error)
+{
+    *out = (EntryList){0};
+    return append_functions(catalog, database, arena, out, error);
+}
+
+Status catalog_list_contents(const Catalog *catalog, const char *database, Arena *arena,
+                             EntryList *out, Error *error)
+{
+    TRY(catalog_list(catalog, database, arena, out, error));
+    return append_functions(catalog, database, arena, out, error);
+}
+
 /* The error stands whether or not a hint can be found. */
 static void hint_nearest(const Catalog *catalog, const CatalogEntry *missing, Arena *arena,
                          Error *error)
@@ -252,6 +293,7 @@ static CatalogEntry tombstone_of(const CatalogEntry *entry)
         .name = entry->name,
         .next_version = entry->next_version,
         .is_tombstone = true,
+        .is_function = entry->is_function,
     };
 }
 
@@ -364,17 +406,18 @@ Status catalog_drop(const Catalog *catalog, const CatalogEntry *entry, bool purg
 {
     if (entry->kind == ENTRY_DATABASE) {
         EntryList inside;
-        TRY(catalog_list(catalog, entry->database, arena, &inside, error));
+        TRY(catalog_list_contents(catalog, entry->database, arena, &inside, error));
         if (inside.count) {
             error_set(error, ERROR_SCHEMA_NOT_EMPTY, "the database %s still holds %s",
                       entry->database, inside.items[0].name);
-            error_hint(error, "DROP DATABASE ... CASCADE drops its tables and views too.");
+            error_hint(error, "DROP DATABASE ... CASCADE drops all that it holds too.");
             return STATUS_FAILED;
         }
     }
     TRY(forestall_rename(catalog, entry, arena, error));
     CatalogEntry tombstone = tombstone_of(entry);
     TRY(entry_write(catalog, &tombstone, arena, error));
+    if (entry->is_function) return STATUS_OK;
 
     const char *name = entry->name ? entry->name : entry->database;
     Error later;

@@ -1,4 +1,4 @@
-/* catalog.h: the names of a warehouse: databases, tables and views.
+/* catalog.h: the names of a warehouse: databases, tables, views and functions.
  *
  * The folder is the catalog: WAREHOUSE/name and WAREHOUSE/db.db/name are tables if they hold a
  * commit. An entry under WAREHOUSE/_catalog overrides the folder of its name. Entries are numbered
@@ -41,6 +41,7 @@ typedef enum {
     ENTRY_UNLISTED, /* A Delta folder in the warehouse that has no entry. */
     ENTRY_VIEW,
     ENTRY_DATABASE,
+    ENTRY_FUNCTION,
 } EntryKind;
 
 /* The entry that will give a table or view its new name. */
@@ -65,8 +66,8 @@ typedef struct {
     const Type *schema; /* With the partition columns last. A view may have none. */
     NameList partitioned_by;
 
-    /* VIEW */
-    const char *sql;           /* The query. */
+    /* VIEW and FUNCTION */
+    const char *sql;           /* The query; or what follows a function's name. */
     NameList columns;          /* The names of its result's columns. */
     NameList query_columns;    /* What the query called them when the view was made. */
     const char *sql_time_zone; /* In which its literals are read; NULL for UTC. */
@@ -76,6 +77,7 @@ typedef struct {
     /* The catalog's own: what it saw when it looked the name up. */
     int64_t next_version;
     bool is_tombstone;
+    bool is_function; /* The name is among those of functions, which are apart from the others. */
     const char *parent_folder;
     Rename rename;            /* One that has begun and not yet happened; else its name is NULL. */
     const char *renamed_from; /* Only in the entry that makes a rename happen. */
@@ -102,6 +104,17 @@ MUST_CHECK Status catalog_require(const Catalog *catalog, const char *database, 
 MUST_CHECK Status catalog_list(const Catalog *catalog, const char *database, Arena *arena,
                                EntryList *out, Error *error);
 
+/* As catalog_find and catalog_list, for the functions of a database. */
+MUST_CHECK Status catalog_find_function(const Catalog *catalog, const char *database,
+                                        const char *name, Arena *arena, CatalogEntry *out,
+                                        Error *error);
+MUST_CHECK Status catalog_list_functions(const Catalog *catalog, const char *database, Arena *arena,
+                                         EntryList *out, Error *error);
+
+/* Everything that a database holds. */
+MUST_CHECK Status catalog_list_contents(const Catalog *catalog, const char *database, Arena *arena,
+                                        EntryList *out, Error *error);
+
 /* To create a table: catalog_find gives ENTRY_NONE; catalog_prepare_table; commit version 0 at
  * `entry->location`, unless an external table is there already; catalog_put. */
 
@@ -121,7 +134,7 @@ MUST_CHECK Status catalog_rename(const Catalog *catalog, const CatalogEntry *ent
                                  const char *name, Arena *arena, Error *error);
 
 /* Frees the name at once, and then deletes the folder of a managed table, or with `purge`, of an
- * unlisted one. A database must hold no table or view. */
+ * unlisted one. A database must hold nothing. */
 MUST_CHECK Status catalog_drop(const Catalog *catalog, const CatalogEntry *entry, bool purge,
                                Arena *arena, Error *error);
 

@@ -12,7 +12,7 @@ enum { FORMAT_VERSION = 1, LAST_FORMAT_VERSION = 2 };
 
 static const char *const kind_names[] = {
     [ENTRY_NONE] = "free", [ENTRY_MANAGED] = "managed",   [ENTRY_EXTERNAL] = "external",
-    [ENTRY_VIEW] = "view", [ENTRY_DATABASE] = "database",
+    [ENTRY_VIEW] = "view", [ENTRY_DATABASE] = "database", [ENTRY_FUNCTION] = "function",
 };
 
 #define TOMBSTONE_KIND "dropped"
@@ -25,11 +25,22 @@ const char *entry_folder(const Catalog *catalog, const char *database, const cha
     return name ? path_join(folder, name, arena, error) : folder;
 }
 
-static const char *entry_path(const Catalog *catalog, const char *database, const char *name,
-                              int64_t version, Arena *arena, Error *error)
+static const char *own_entry_folder(const Catalog *catalog, const CatalogEntry *entry, Arena *arena,
+                                    Error *error)
 {
-    const char *folder = entry_folder(catalog, database, name, arena, error);
+    const char *folder = entry_folder(catalog, entry->database, entry->name, arena, error);
+    if (!folder || !entry->is_function) return folder;
+    return arena_printf(arena, error, "%s" FUNCTION_SUFFIX, folder);
+}
+
+static const char *entry_path(const char *folder, int64_t version, Arena *arena, Error *error)
+{
     return folder ? arena_printf(arena, error, "%s/%020" PRId64 ".json", folder, version) : NULL;
+}
+
+static bool is_sql(const CatalogEntry *entry)
+{
+    return entry->kind == ENTRY_VIEW || entry->kind == ENTRY_FUNCTION;
 }
 
 static Status parse_kind(const Json *json, CatalogEntry *entry, Error *error)
@@ -46,7 +57,8 @@ static Status parse_kind(const Json *json, CatalogEntry *entry, Error *error)
     entry->is_tombstone = text_is(kind, TOMBSTONE_KIND);
     if (entry->is_tombstone) return STATUS_OK;
     for (EntryKind i = 0; i < COUNT_OF(kind_names); i++) {
-        const bool fits = i == ENTRY_NONE || (i == ENTRY_DATABASE) == !entry->name;
+        const bool fits = i == ENTRY_NONE || ((i == ENTRY_DATABASE) == !entry->name &&
+                                              (i == ENTRY_FUNCTION) == entry->is_function);
         if (!fits || !kind_names[i] || !text_is(kind, kind_names[i])) continue;
         entry->kind = i;
         return STATUS_OK;
@@ -101,7 +113,7 @@ static Status parse_entry(Text text, CatalogEntry *entry, Arena *arena, Error *e
         NEED(entry->location = path_resolve(entry->location, arena, error));
     }
     if ((entry->kind == ENTRY_EXTERNAL && !entry->location) ||
-        (entry->kind == ENTRY_VIEW && !(entry->sql && entry->sql_database))) {
+        (is_sql(entry) && !(entry->sql && entry->sql_database))) {
         return FAIL(error, ERROR_INVALID_CATALOG_ENTRY, "it is incomplete");
     }
     return STATUS_OK;
@@ -111,8 +123,8 @@ static Status parse_entry(Text text, CatalogEntry *entry, Arena *arena, Error *e
 static Status follow_rename(const Catalog *catalog, CatalogEntry *entry, Arena *arena, Error *error)
 {
     if (!entry->rename.name) return STATUS_OK;
-    const char *path = entry_path(catalog, entry->database, entry->rename.name,
-                                  entry->rename.version, arena, error);
+    const char *folder = entry_folder(catalog, entry->database, entry->rename.name, arena, error);
+    const char *path = entry_path(folder, entry->rename.version, arena, error);
     NEED(path);
     Text text;
     if (store_read(catalog->runtime->store, path, arena, &text, error) != STATUS_OK) {
@@ -133,7 +145,7 @@ static Status follow_rename(const Catalog *catalog, CatalogEntry *entry, Arena *
 Status entry_read(const Catalog *catalog, CatalogEntry *entry, Arena *arena, Error *error)
 {
     Store *store = catalog->runtime->store;
-    const char *folder = entry_folder(catalog, entry->database, entry->name, arena, error);
+    const char *folder = own_entry_folder(catalog, entry, arena, error);
     NEED(folder);
     FileList files;
     TRY(store->list(store, folder, (ListOptions){.names_only = true}, arena, &files, error));
@@ -171,14 +183,16 @@ static void write_json(const CatalogEntry *entry, Buffer *out)
     if (entry->kind == ENTRY_MANAGED) {
         /* Relative, so that the warehouse can move. */
         json_put_string(out, "folder", path_name(entry->location));
-    } else if (entry->kind == ENTRY_VIEW) {
+    } else if (is_sql(entry)) {
         json_put_string(out, "sql", entry->sql);
         json_put_string(out, "sqlDatabase", entry->sql_database);
         json_put_string(out, "sqlTimeZone", entry->sql_time_zone);
-        json_put_names(out, "columns", &entry->columns);
-        json_put_names(out, "queryColumns", &entry->query_columns);
     } else {
         json_put_string(out, "location", entry->location);
+    }
+    if (entry->kind == ENTRY_VIEW) {
+        json_put_names(out, "columns", &entry->columns);
+        json_put_names(out, "queryColumns", &entry->query_columns);
     }
     if (entry->format) {
         json_put_string(out, "format", entry->format);
@@ -202,8 +216,8 @@ Status entry_write(const Catalog *catalog, const CatalogEntry *entry, Arena *are
     NEED(json);
     write_json(entry, json);
     TRY(buffer_check(json, error));
-    const char *path =
-        entry_path(catalog, entry->database, entry->name, entry->next_version, arena, error);
+    const char *path = entry_path(own_entry_folder(catalog, entry, arena, error),
+                                  entry->next_version, arena, error);
     NEED(path);
     Store *store = catalog->runtime->store;
     if (store_put(store, path, PUT_IF_ABSENT, buffer_text(json), arena, error) == STATUS_OK) {

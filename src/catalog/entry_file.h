@@ -8,6 +8,9 @@
 
 #define CATALOG_FOLDER "_catalog"
 
+/* Follows the name in the folder of a function's entries. No other name has a dot. */
+#define FUNCTION_SUFFIX ".function"
+
 /* Where the entries of a table or view lie; with a NULL `name`, those of the database. */
 MUST_CHECK const char *entry_folder(const Catalog *catalog, const char *database, const char *name,
                                     Arena *arena, Error *error);

@@ -34,6 +34,9 @@ static bool can_take_part(const Statement *statement)
     case STATEMENT_EXPLAIN:
     case STATEMENT_SET:
     case STATEMENT_RESET:
+    case STATEMENT_DECLARE:
+    case STATEMENT_SET_VARIABLE:
+    case STATEMENT_DROP_VARIABLE:
     case STATEMENT_USE:
     case STATEMENT_USE_CATALOG:
     case STATEMENT_LIST:
@@ -46,6 +49,8 @@ static bool can_take_part(const Statement *statement)
     case STATEMENT_SHOW_TABLES:
     case STATEMENT_SHOW_VIEWS:
     case STATEMENT_SHOW_FUNCTIONS:
+    case STATEMENT_SHOW_SYSTEM_FUNCTIONS:
+    case STATEMENT_SHOW_USER_FUNCTIONS:
     case STATEMENT_SHOW_PROPERTIES:
     case STATEMENT_SHOW_COLUMNS:
     case STATEMENT_SHOW_CREATE_TABLE:
@@ -57,6 +62,8 @@ static bool can_take_part(const Statement *statement)
     case STATEMENT_DESCRIBE_HISTORY:
         return true;
     case STATEMENT_CREATE_VIEW:
+    case STATEMENT_CREATE_FUNCTION:
+    case STATEMENT_DROP_FUNCTION:
         return statement->temporary;
     default:
         return statement_changes_rows(statement);

@@ -23,6 +23,13 @@ MUST_CHECK Status find_database(Command *command, const Name *name, bool must_ex
 /* NULL if the session has none of that name (view.c). */
 CatalogEntry *find_temporary_view(const Command *command, const char *name);
 
+/* Gives a view or a function its text, and what that text is to be read by (view.c). */
+void note_definition(const Command *command, const char *sql, CatalogEntry *entry);
+
+/* Copies one into a list of the session's, over `replaced` unless that is NULL (view.c). */
+MUST_CHECK Status keep_temporary(Command *command, CatalogEntry *entry, EntryList *list,
+                                 CatalogEntry *replaced);
+
 /* Whether the pattern of a SHOW, such as "a*|b", takes the name. NULL takes all (show.c). */
 bool show_pattern_matches(const char *pattern, const char *name);
 

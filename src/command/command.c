@@ -17,6 +17,11 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_EXPLAIN] = command_explain,
     [STATEMENT_SET] = command_set,
     [STATEMENT_RESET] = command_reset,
+    [STATEMENT_DECLARE] = command_declare,
+    [STATEMENT_SET_VARIABLE] = command_set_variable,
+    [STATEMENT_DROP_VARIABLE] = command_drop_variable,
+    [STATEMENT_CREATE_FUNCTION] = command_create_function,
+    [STATEMENT_DROP_FUNCTION] = command_drop_function,
     [STATEMENT_BEGIN] = command_begin,
     [STATEMENT_COMMIT] = command_commit,
     [STATEMENT_ROLLBACK] = command_rollback,
@@ -52,6 +57,8 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_SHOW_TABLES] = command_show_tables,
     [STATEMENT_SHOW_VIEWS] = command_show_views,
     [STATEMENT_SHOW_FUNCTIONS] = command_show_functions,
+    [STATEMENT_SHOW_SYSTEM_FUNCTIONS] = command_show_functions,
+    [STATEMENT_SHOW_USER_FUNCTIONS] = command_show_functions,
     [STATEMENT_DESCRIBE_FUNCTION] = command_describe_function,
     [STATEMENT_SHOW_PROPERTIES] = command_show_properties,
     [STATEMENT_SHOW_COLUMNS] = command_show_columns,
@@ -74,7 +81,8 @@ Plan *command_plan_in_from(Binder *binder, const Statement *statement)
     Command *command = command_of(binder);
     const bool has_dry_run =
         statement->kind == STATEMENT_VACUUM || statement->kind == STATEMENT_FSCK;
-    if (statement->value || (has_dry_run && !statement->dry_run)) {
+    if (statement->value || statement->kind == STATEMENT_SET_VARIABLE ||
+        statement->kind == STATEMENT_USE_CATALOG || (has_dry_run && !statement->dry_run)) {
         error_set(command->error, ERROR_UNSUPPORTED_FEATURE,
                   "only a statement that changes nothing can stand in FROM");
         return NULL;
@@ -88,8 +96,11 @@ Plan *command_plan_in_from(Binder *binder, const Statement *statement)
 static Status run_statement(Command *command, Text sql, Receiver *receiver)
 {
     Planner *planner = &command->binder.planner;
-    const Statement *statement = sql_parse_statement(&planner->exprs, sql);
-    NEED(statement && (command->execution = execution_create(planner)));
+    NEED(command->execution = execution_create(planner));
+    const SqlInputs inputs = command_inputs(command);
+    const Statement *statement =
+        unfold_execute_immediate(command, sql_parse_statement(&planner->exprs, sql, &inputs));
+    NEED(statement);
     planner->exprs.sql_position = -1;
     TRY(block_enter(command, statement, sql));
     bool is_repeat;

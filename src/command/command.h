@@ -29,10 +29,18 @@ static inline Command *command_of(Binder *binder)
 /* Parses and runs a statement, and hands its result, if it has one, to `receiver`. */
 MUST_CHECK Status command_execute(Session *session, Text sql, Receiver *receiver, Error *error);
 
+/* What the session offers the text of a statement (execute_immediate.c). */
+SqlInputs command_inputs(Command *command);
+
+/* The statement that an EXECUTE IMMEDIATE stands for. Any other, or NULL, is passed on. */
+MUST_CHECK const Statement *unfold_execute_immediate(Command *command, const Statement *statement);
+
 typedef Status CommandFunction(Command *command, const Statement *statement);
 
 CommandFunction command_explain;
 CommandFunction command_set, command_reset;
+CommandFunction command_declare, command_set_variable, command_drop_variable;
+CommandFunction command_create_function, command_drop_function;
 CommandFunction command_begin, command_commit, command_rollback, command_checkpoint;
 CommandFunction command_create_table, command_create_table_like, command_alter_table;
 CommandFunction command_insert, command_truncate, command_write_directory;

@@ -49,7 +49,8 @@ Status command_drop_database(Command *command, const Statement *statement)
     }
     EntryList inside = {0};
     if (statement->cascade) {
-        TRY(catalog_list(catalog, entry.database, command->arena, &inside, command->error));
+        TRY(catalog_list_contents(catalog, entry.database, command->arena, &inside,
+                                  command->error));
     }
     for (uint32_t i = 0; i < inside.count; i++) {
         TRY(runtime_check_canceled(command->runtime, command->error));

@@ -1,6 +1,7 @@
-/* describe_function.c: DESCRIBE FUNCTION, from the usages that also check the calls. */
+/* describe_function.c: DESCRIBE FUNCTION, from its text or from the usages that check its calls. */
 #include "command/result.h"
 #include "expr/function.h"
+#include "plan/definition.h"
 
 static void add_line(Result *result, const char *label, Text value, Buffer *line)
 {
@@ -9,11 +10,32 @@ static void add_line(Result *result, const char *label, Text value, Buffer *line
     result_text(result, buffer_text(line));
 }
 
+static Status describe_routine(Command *command, const CatalogEntry *function, Buffer *line)
+{
+    const Routine *routine = definition_parse_function(&command->binder, function, -1);
+    NEED(routine);
+    Result result = result_begin(command, "function_desc STRING");
+    buffer_print(line, "Function: ");
+    if (function->database) buffer_printf(line, CATALOG_NAME ".%s.", function->database);
+    buffer_print(line, function->name);
+    result_text(&result, buffer_text(line));
+    add_line(&result, "Type", text_of(routine->query ? "TABLE" : "SCALAR"), line);
+    if (function->comment) add_line(&result, "Comment", text_of(function->comment), line);
+    add_line(&result, "Definition", text_of(function->sql), line);
+    TRY(buffer_check(line, command->error));
+    return result_finish(&result);
+}
+
 Status command_describe_function(Command *command, const Statement *statement)
 {
     const char *wanted = name_last(&statement->name);
     Buffer *line = buffer_create(command->arena, command->error);
     NEED(line);
+    const Node call = {NODE_CALL, .text = wanted, .function_name = &statement->name};
+    const CatalogEntry *routine;
+    TRY(find_routine(&command->binder, &call, false, &routine));
+    if (routine) return describe_routine(command, routine, line);
+
     Result result = result_begin(command, "function_desc STRING");
     bool found = false;
     const Usage *usage;

@@ -185,11 +185,11 @@ Plan *plan_information_schema(Binder *binder, const char *name)
             return result_plan(&empty);
         }
         const Binder outside = *binder;
-        binder->open_views = (NameList){0};
+        binder->open_definitions = (NameList){0};
         command->is_reading_catalog = true;
         Plan *plan = plan_view(command, &views[i]);
         command->is_reading_catalog = false;
-        binder->open_views = outside.open_views;
+        binder->open_definitions = outside.open_definitions;
         binder->planner.scans.count = outside.planner.scans.count; /* The new ones never run. */
         return plan;
     }

@@ -1,3 +1,4 @@
+#include "column/builder.h"
 #include "command/block.h"
 #include "command/settings.h"
 
@@ -20,9 +21,29 @@ Status session_open(Session *session, Error *error)
     return settings_reset(session, error);
 }
 
+Status session_bind(Session *session, const char *name, const char *value, Error *error)
+{
+    Arena *arena = &session->arena;
+    Builder *builder = builder_create(type_of(value ? TYPE_STRING : TYPE_VOID), 1, arena, error);
+    NEED(builder);
+    TRY(value ? builder_append_text(builder, text_of(value), error)
+              : builder_append_null(builder, error));
+    SqlParameters *parameters = &session->parameters;
+    for (uint32_t i = 0; i < parameters->count; i++) {
+        if (strcmp(parameters->items[i].name, name) != 0) continue;
+        parameters->items[i].value = &builder->vector;
+        return STATUS_OK;
+    }
+    NEED(name = arena_text(arena, text_of(name), error));
+    return LIST_APPEND(arena, error, parameters, (SqlParameter){name, &builder->vector});
+}
+
 void session_close(Session *session)
 {
     block_abandon(session, "the session ended without COMMIT");
+    for (uint32_t i = 0; i < session->environment.variables.count; i++) {
+        arena_release(&session->environment.variables.items[i].arena);
+    }
     arena_release(&session->pool_arena);
     arena_release(&session->arena);
 }

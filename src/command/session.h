@@ -3,6 +3,7 @@
 #define SILT_COMMAND_SESSION_H
 
 #include "plan/bind.h"
+#include "sql/parse.h"
 
 /* What last_query_metrics() shows. */
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     Arena pool_arena; /* Holds the threads, so that a setting can replace them. */
     Runtime runtime;  /* With the current database. */
     Environment environment;
+    SqlParameters parameters;
     QueryMetrics last_metrics;
     Block *block; /* The open transaction, or NULL. */
     Arena block_arena;
@@ -30,6 +32,9 @@ typedef struct {
 /* `session` is zeroed. Call session_close even if this fails. */
 MUST_CHECK Status session_open(Session *session, Error *error);
 void session_close(Session *session);
+
+/* Gives the parameter `:name` a string, or NULL. */
+MUST_CHECK Status session_bind(Session *session, const char *name, const char *value, Error *error);
 
 /* Changes a setting, or with a NULL `value`, gives it its default again. */
 MUST_CHECK Status session_set(Session *session, const char *name, const char *value, Error *error);

@@ -1,9 +1,15 @@
 /* set.c: SET and RESET. */
 #include "command/result.h"
 #include "command/settings.h"
+#include "plan/definition.h"
 
 Status command_set(Command *command, const Statement *statement)
 {
+    const char *key = statement->key;
+    if (statement->value && find_variable(&command->session->environment, &(Name){{&key, 1}}, 1)) {
+        return BIND_FAIL(&command->binder, statement->position, ERROR_UNSUPPORTED_FEATURE,
+                         "`%s` is a variable, which takes SET VAR", key);
+    }
     if (statement->value)
         return session_set(command->session, statement->key, statement->value, command->error);
     Result result = result_begin(command, "key STRING, value STRING");

@@ -215,14 +215,40 @@ static int compare_function_names(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+static Status append_user_functions(Command *command, const Statement *statement, NameList *names)
+{
+    const EntryList *temporary = &command->session->environment.temporary_functions;
+    for (uint32_t i = 0; i < temporary->count; i++) {
+        const char *name = temporary->items[i].name;
+        if (name_list_find(names, name) < 0)
+            TRY(LIST_APPEND(command->arena, command->error, names, name));
+    }
+    CatalogEntry database;
+    TRY(find_database(command, &statement->name, true, &database));
+    EntryList stored;
+    TRY(catalog_list_functions(command_catalog(command), database.database, command->arena, &stored,
+                               command->error));
+    for (uint32_t i = 0; i < stored.count; i++) {
+        const char *name = arena_printf(command->arena, command->error, CATALOG_NAME ".%s.%s",
+                                        database.database, stored.items[i].name);
+        NEED(name);
+        TRY(LIST_APPEND(command->arena, command->error, names, name));
+    }
+    return STATUS_OK;
+}
+
 Status command_show_functions(Command *command, const Statement *statement)
 {
     NameList names = {0};
-    TRY(function_names(&names, command->arena, command->error));
-    qsort(names.items, names.count, sizeof *names.items, compare_function_names);
+    if (statement->kind != STATEMENT_SHOW_USER_FUNCTIONS)
+        TRY(function_names(&names, command->arena, command->error));
+    if (statement->kind != STATEMENT_SHOW_SYSTEM_FUNCTIONS)
+        TRY(append_user_functions(command, statement, &names));
+    if (names.count) qsort(names.items, names.count, sizeof *names.items, compare_function_names);
     Result result = result_begin(command, "function STRING");
     for (uint32_t i = 0; i < names.count; i++) {
-        if (show_pattern_matches(statement->pattern, names.items[i]))
+        const char *dot = strrchr(names.items[i], '.');
+        if (show_pattern_matches(statement->pattern, dot ? dot + 1 : names.items[i]))
             result_string(&result, names.items[i]);
     }
     return result_finish(&result);

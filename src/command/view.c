@@ -27,17 +27,22 @@ static Status check_columns(Command *command, const Statement *statement, const 
     return STATUS_OK;
 }
 
+void note_definition(const Command *command, const char *sql, CatalogEntry *entry)
+{
+    const TimeZone *zone = command->runtime->time_zone;
+    entry->sql = sql;
+    entry->sql_database = command->runtime->database;
+    entry->sql_time_zone = zone ? time_zone_name(zone) : NULL;
+}
+
 /* Checks the query, and makes `view` stand for it. */
 static Status define(Command *command, const Statement *statement, CatalogEntry *view)
 {
     view->kind = ENTRY_VIEW;
-    view->sql = statement->query_text;
-    view->sql_database = command->runtime->database;
-    const TimeZone *zone = command->runtime->time_zone;
-    view->sql_time_zone = zone ? time_zone_name(zone) : NULL;
+    note_definition(command, statement->query_text, view);
     view->comment = statement->comment;
     view->properties = statement->properties;
-    const Plan *plan = bind_view_query(&command->binder, view, statement->query);
+    const Plan *plan = bind_view_query(&command->binder, view, statement->query, true);
     NEED(plan);
     view->query_columns = (NameList){0};
     for (uint32_t i = 0; i < plan->outputs.count; i++) {
@@ -115,6 +120,22 @@ static Status keep_view(CatalogEntry *view, Arena *arena, Error *error)
     return properties_merge(&view->properties, &borrowed.properties, arena, error);
 }
 
+Status keep_temporary(Command *command, CatalogEntry *entry, EntryList *list,
+                      CatalogEntry *replaced)
+{
+    Session *session = command->session;
+    TRY(keep_view(entry, &session->arena, command->error));
+    const EntryList *earlier = &session->environment.temporary_views;
+    entry->temporary_views = (NameList){0};
+    for (uint32_t i = 0; i < earlier->count; i++) {
+        TRY(LIST_APPEND(&session->arena, command->error, &entry->temporary_views,
+                        earlier->items[i].name));
+    }
+    if (!replaced) return LIST_APPEND(&session->arena, command->error, list, *entry);
+    *replaced = *entry;
+    return STATUS_OK;
+}
+
 static Status create_temporary(Command *command, const Statement *statement)
 {
     const Name *name = &statement->name;
@@ -129,20 +150,8 @@ static Status create_temporary(Command *command, const Statement *statement)
                          "the temporary view %s already exists", existing->name);
     }
     CatalogEntry view = {.name = name_last(name)};
-    Session *session = command->session;
     TRY((statement->query ? define : define_files)(command, statement, &view));
-    TRY(keep_view(&view, &session->arena, command->error));
-    const EntryList *earlier = &session->environment.temporary_views;
-    for (uint32_t i = 0; i < earlier->count; i++) {
-        TRY(LIST_APPEND(&session->arena, command->error, &view.temporary_views,
-                        earlier->items[i].name));
-    }
-    if (!existing) {
-        return LIST_APPEND(&session->arena, command->error, &session->environment.temporary_views,
-                           view);
-    }
-    *existing = view;
-    return STATUS_OK;
+    return keep_temporary(command, &view, &command->session->environment.temporary_views, existing);
 }
 
 CatalogEntry *find_temporary_view(const Command *command, const char *name)

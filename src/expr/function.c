@@ -101,6 +101,21 @@ static const ScalarFunction *find_overload(const char *name, const Expr *const *
     return best;
 }
 
+bool function_exists(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        for (const ScalarFunction *function = families[i].rows; function->usage.names; function++) {
+            if (usage_find_name(&function->usage, name).length) return true;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(other_families); i++) {
+        for (size_t row = 0; other_families[i].at(row); row++) {
+            if (usage_find_name(other_families[i].at(row), name).length) return true;
+        }
+    }
+    return false;
+}
+
 void *refuse_unknown_function(ExprContext *context, const char *name)
 {
     NameList names = {0};

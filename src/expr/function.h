@@ -34,6 +34,9 @@ struct ScalarFunction {
     double (*math)(double); /* Likewise. */
 };
 
+/* Whether a built-in function of any family has that name. */
+bool function_exists(const char *name);
+
 /* Reports UNRESOLVED_ROUTINE with the nearest name, and gives NULL. */
 void *refuse_unknown_function(ExprContext *context, const char *name);
 

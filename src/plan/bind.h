@@ -24,12 +24,22 @@ typedef struct {
     Plan *(*plan)(Binder *binder, const TableArguments *arguments);
 } TableFunction;
 
+typedef struct {
+    const char *name;
+    const Vector *value; /* Flat, of one row. Its type is the variable's. */
+    const char *default_sql;
+    Arena arena; /* Holds all of those. */
+} Variable;
+
+typedef LIST(Variable) VariableList;
+
 /* What the session hands down. */
 typedef struct {
     Catalog catalog;
     SnapshotCache *snapshots;
     EntryList temporary_views;
-    Properties parameters; /* A value may be NULL. */
+    EntryList temporary_functions;
+    VariableList variables;
 
     const TableFunction *table_functions; /* More of them; a NULL name ends the list. */
 
@@ -49,6 +59,20 @@ typedef struct {
     int32_t length;
 } PaddedColumn;
 
+/* What names can stand for, besides tables and columns. See definition.h. */
+typedef enum {
+    SEES_SESSION,
+    REFUSES_SESSION, /* In a stored view or function that is being made, */
+    SEES_CATALOG,    /* and in one that is being used. */
+    SEES_BUILT_INS,  /* In a table's definition, which other engines read too. */
+} Sight;
+
+/* The most uses of views and functions that one use of another may unfold into. */
+enum { MAX_INNER_DEFINITIONS = 10000 };
+
+typedef struct NamedColumn NamedColumn;
+typedef LIST(NamedColumn) NamedColumns;
+
 struct Binder {
     Planner planner;
     const Environment *environment;
@@ -60,23 +84,25 @@ struct Binder {
     CommonTableScope *common_tables;
     const Scope *outer;      /* Of the query that a subquery stands in. */
     Subquery *open_subquery; /* That subquery; NULL where it may not name `outer`. */
-    NameList open_views;
-    const NameList *temporary_views; /* Inside a view, those that it can name; else NULL. */
-    /* A stored view means the same in every session, so it cannot be made from a temporary one. */
-    bool refuses_temporary_views;
+
+    NameList open_definitions;
+    uint32_t inner_definitions;      /* Entered since the outermost of those. */
+    const NameList *temporary_views; /* Inside a definition, those that it can name; else NULL. */
+    Sight sight;
+    const NamedColumns *arguments; /* Of the function whose body this is, or NULL. */
+    EntryList stored_functions;    /* Each is looked up only once. */
+
     uint32_t depth;
 };
 
 /* A column as SQL can name it. */
-typedef struct {
+struct NamedColumn {
     const char *database; /* May be NULL, like `table`. */
     const char *table;
     const char *name;
     const Expr *value;
     bool is_hidden; /* Only a qualified name finds it, as after USING. */
-} NamedColumn;
-
-typedef LIST(NamedColumn) NamedColumns;
+};
 
 /* A bound relation. The plan may have more outputs than have names. */
 typedef struct {
@@ -175,12 +201,15 @@ MUST_CHECK const Snapshot *bind_snapshot_at(Binder *binder, const char *folder,
 /* The same by name. Anything but a Delta table is an error. */
 MUST_CHECK const Snapshot *bind_snapshot(Binder *binder, const Name *name, const TimeTravel *as_of);
 
-/* The query of a view; for one that is being created, `new_query`, which else is NULL. */
-MUST_CHECK Plan *bind_view_query(Binder *binder, const CatalogEntry *view,
-                                 const Relation *new_query);
+/* The plan of a view's query. */
+MUST_CHECK Plan *bind_view_query(Binder *binder, const CatalogEntry *view, const Relation *query,
+                                 bool is_new);
 
 /* A table, view or file. For a Delta table, the plan is its scan. */
 MUST_CHECK Status bind_table(Binder *binder, const Name *name, const TimeTravel *as_of, Bound *out);
+
+/* Whether a built-in table function has that name (table_functions.c). */
+bool table_function_exists(const Binder *binder, const char *name);
 
 /* The text of a table function's argument; NULL and other types are errors. */
 MUST_CHECK const char *bind_text_argument(Binder *binder, const TableArgument *argument);

@@ -3,6 +3,7 @@
 #include "expr/function.h"
 #include "plan/bind_internal.h"
 #include "plan/char_type.h"
+#include "plan/definition.h"
 #include "plan/file_metadata.h"
 
 #include <assert.h>
@@ -64,21 +65,6 @@ static const Expr *bind_row(Binder *binder, const Scope *scope, const Node *node
     const Type *type =
         type_nested(TYPE_STRUCT, fields.items, fields.count, planner->arena, planner->error);
     return type ? expr_struct(&planner->exprs, type, values.items) : NULL;
-}
-
-static const Expr *bind_parameter(Binder *binder, const Node *node)
-{
-    ExprContext *context = &binder->planner.exprs;
-    const Properties *parameters = &binder->environment->parameters;
-    for (uint32_t i = 0; i < parameters->count; i++) {
-        const Property *parameter = &parameters->items[i];
-        if (strcmp(parameter->key, node->text) != 0) continue;
-        return parameter->value ? expr_string(context, text_of(parameter->value))
-                                : expr_null(context, type_of(TYPE_VOID));
-    }
-    error_set(context->error, ERROR_UNBOUND_SQL_PARAMETER, "the parameter :%s has no value",
-              node->text);
-    return NULL;
 }
 
 /* Both comparisons share one bound value, so that rand() is drawn once for them. */
@@ -156,6 +142,9 @@ static const Expr *bind_operation(Binder *binder, const Scope *scope, const Node
 
 static const Expr *bind_node(Binder *binder, const Scope *scope, const Node *node)
 {
+    const CatalogEntry *routine = NULL;
+    if (node->kind == NODE_CALL) TRY_OR_NULL(find_routine(binder, node, false, &routine));
+    if (routine) return bind_routine_call(binder, scope, routine, node);
     switch (node->kind) {
     case NODE_LITERAL:
         return node->literal;
@@ -165,8 +154,7 @@ static const Expr *bind_node(Binder *binder, const Scope *scope, const Node *nod
         error_set(binder->planner.error, ERROR_INVALID_USAGE_OF_STAR_OR_REGEX,
                   "* can stand only in a select list or in a call");
         return NULL;
-    case NODE_PARAMETER:
-        return bind_parameter(binder, node);
+
     case NODE_ROW:
         return bind_row(binder, scope, node);
     case NODE_LAMBDA:
@@ -225,7 +213,10 @@ const Vector *bind_constant(Binder *binder, const Node *node, const char *clause
     if (!expr) return NULL;
     if (expr->kind == EXPR_LITERAL) return expr->literal;
     if (binder->subqueries.count == subqueries_before) {
-        return evaluate_constant(&binder->planner.exprs, expr);
+        ExprContext *context = &binder->planner.exprs;
+        if (uses_only(expr, &(ExprList){0})) return evaluate_constant(context, expr);
+        return REFUSE(context, ERROR_NON_FOLDABLE_ARGUMENT,
+                      "%s needs a constant, which a function's parameter is not", clause);
     }
     error_set(binder->planner.error, ERROR_UNSUPPORTED_FEATURE, "a subquery in %s is not supported",
               clause);

@@ -49,10 +49,6 @@ MUST_CHECK Status bind_star(Binder *binder, const Scope *scope, const Node *star
 /* What a select item or a struct's field is called if it has no alias. */
 MUST_CHECK const char *derived_name(Binder *binder, const Node *node, const Expr *value);
 
-/* The text of a view or a constraint is not the statement's, so its expressions must point
- * elsewhere. This copies one to the context's position (bind_table.c). */
-MUST_CHECK const Expr *bind_relocate(ExprContext *context, const Expr *expr);
-
 /* bind_lambda.c */
 bool call_has_lambda(const Node *call);
 MUST_CHECK const Expr *bind_call_with_lambdas(Binder *binder, const Scope *scope, const Node *call);

@@ -1,5 +1,6 @@
 /* bind_name.c: finds the columns that names and stars stand for, by Spark's rules. */
 #include "plan/bind_internal.h"
+#include "plan/definition.h"
 #include "plan/file_metadata.h"
 
 Status bind_add_column(Binder *binder, NamedColumns *columns, NamedColumn column)
@@ -124,8 +125,11 @@ const Expr *bind_column(Binder *binder, const Scope *scope, const Name *name)
         if (match.value && !(match.value = correlate(binder, match.value, name_last(name))))
             return NULL;
     }
+    if (!match.value) match = match_name(binder->arguments, name);
+    if (!match.value && needs_no_parentheses(name))
+        return expr_call(context, name->parts.items[0], NULL, 0);
+    if (!match.value) TRY_OR_NULL(bind_variable(binder, name, &match.value, &match.parts_used));
     if (!match.value) {
-        if (needs_no_parentheses(name)) return expr_call(context, name->parts.items[0], NULL, 0);
         fail_unresolved(binder, scope, name);
         return NULL;
     }
@@ -186,7 +190,8 @@ const char *derived_name(Binder *binder, const Node *node, const Expr *value)
 {
     if (!value) return NULL;
     if (node->alias) return node->alias;
-    if (node->kind == NODE_NAME && (value->kind != EXPR_CALL || node->name.parts.count > 1)) {
+    if (node->kind == NODE_NAME &&
+        (value->kind != EXPR_CALL || !needs_no_parentheses(&node->name))) {
         return name_last(&node->name);
     }
     if (node->kind == NODE_CAST && node->arguments.items[0]->kind == NODE_NAME) {

@@ -1,10 +1,9 @@
 /* bind_table.c: what the name of a table stands for: a view, a Delta table, or files. */
-#include "base/time_zone.h"
 #include "expr/evaluator.h"
 #include "plan/bind_internal.h"
 #include "plan/char_type.h"
+#include "plan/definition.h"
 #include "plan/generated_partitions.h"
-#include "sql/parse.h"
 #include "store/path.h"
 
 /* `delta.x` is a path unless `x` could be a table's name and there is such a database. */
@@ -62,11 +61,7 @@ Status bind_name(Binder *binder, const Name *name, bool must_exist, ResolvedName
         (!binder->temporary_views || name_list_find(binder->temporary_views, name_last(name)) >= 0);
     for (uint32_t i = 0; may_be_temporary && i < views->count; i++) {
         if (name_equal(views->items[i].name, name_last(name))) {
-            if (binder->refuses_temporary_views) {
-                return BIND_FAIL(binder, name->position, ERROR_INVALID_TEMP_OBJ_REFERENCE,
-                                 "a stored view cannot use the temporary view `%s`",
-                                 name_last(name));
-            }
+            TRY(check_temporary_use(binder, "view", name_last(name)));
             *out = (ResolvedName){views->items[i], .is_temporary = true};
             if (out->entry.format) out->format = file_format_find(out->entry.format);
             return STATUS_OK;
@@ -146,75 +141,12 @@ const Snapshot *bind_snapshot(Binder *binder, const Name *name, const TimeTravel
     return snapshot;
 }
 
-const Expr *bind_relocate(ExprContext *context, const Expr *expr)
+Plan *bind_view_query(Binder *binder, const CatalogEntry *view, const Relation *query, bool is_new)
 {
-    Expr *copy = arena_copy(context->arena, expr, sizeof *expr, context->error);
-    const Expr **arguments =
-        ARENA_NEW(context->arena, const Expr *, expr->argument_count, context->error);
-    if (!copy || !arguments) return NULL;
-    for (uint32_t i = 0; i < expr->argument_count; i++) {
-        if (!(arguments[i] = bind_relocate(context, expr->arguments[i]))) return NULL;
-    }
-    copy->arguments = arguments;
-    copy->sql_position = context->sql_position;
-    return copy;
-}
-
-static Status relocate_place(const Expr **place, void *context)
-{
-    NEED(*place = bind_relocate(context, *place));
-    return STATUS_OK;
-}
-
-static Status relocate_plan(ExprContext *context, Plan *plan)
-{
-    for (uint32_t i = 0; i < plan->inputs.count; i++) {
-        TRY(relocate_plan(context, plan->inputs.items[i]));
-    }
-    if (plan->kind == PLAN_JOIN) plan->join.sql_position = context->sql_position;
-    return plan_visit_exprs(plan, relocate_place, context);
-}
-
-static const Relation *parse_view(Planner *planner, const CatalogEntry *view)
-{
-    const TimeZone *zone = NULL;
-    if (view->sql_time_zone)
-        TRY_OR_NULL(time_zone_load(view->sql_time_zone, planner->arena, &zone, planner->error));
-    const TimeZone *current = planner->runtime->time_zone;
-    planner->runtime->time_zone = zone;
-    const Relation *query = sql_parse_query(&planner->exprs, text_of(view->sql));
-    planner->runtime->time_zone = current;
-    return query;
-}
-
-Plan *bind_view_query(Binder *binder, const CatalogEntry *view, const Relation *new_query)
-{
-    Planner *planner = &binder->planner;
-    const char *key = arena_printf(planner->arena, planner->error, "%s.%s",
-                                   view->database ? view->database : "", view->name);
-    if (!key) return NULL;
-    if (name_list_find(&binder->open_views, key) >= 0) {
-        error_set(planner->error, ERROR_RECURSIVE_VIEW, "the view `%s` depends on itself",
-                  view->name);
-        return NULL;
-    }
-    TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &binder->open_views, key));
-    const Relation *query = new_query ? new_query : parse_view(planner, view);
-    if (!query) return NULL;
-
-    const Binder outside = *binder;
-    if (view->sql_database) binder->database = view->sql_database;
-    binder->temporary_views = new_query ? NULL : &view->temporary_views;
-    binder->refuses_temporary_views = new_query && view->database;
-    binder->common_tables = NULL;
-    binder->outer = NULL;
+    Binder outside;
+    if (!query || definition_enter(binder, view, is_new, &outside) != STATUS_OK) return NULL;
     Plan *plan = bind_query(binder, query);
-    binder->database = outside.database;
-    binder->common_tables = outside.common_tables;
-    binder->outer = outside.outer;
-    binder->temporary_views = outside.temporary_views;
-    binder->refuses_temporary_views = outside.refuses_temporary_views;
-    binder->open_views.count--;
+    definition_leave(binder, &outside);
     return plan;
 }
 
@@ -246,15 +178,14 @@ static Status find_view_columns(Binder *binder, const CatalogEntry *view, Plan *
 static Status bind_view(Binder *binder, const CatalogEntry *view, int32_t position, Bound *out)
 {
     Planner *planner = &binder->planner;
-    Plan *plan = bind_view_query(binder, view, NULL);
+    Plan *plan =
+        bind_view_query(binder, view, definition_parse_view(binder, view, position), false);
     if (!plan) {
-        if (binder->open_views.count == 0)
+        if (binder->open_definitions.count == 0)
             error_prefix(planner->error, "in the view `%s`", view->name);
-        planner->error->sql_position = position;
+        error_locate(planner->error, position);
         return STATUS_FAILED;
     }
-    planner->exprs.sql_position = position;
-    TRY(relocate_plan(&planner->exprs, plan));
     TRY(find_view_columns(binder, view, plan, out));
     return bind_alias(binder, out, view->name, &view->columns, position);
 }

@@ -27,18 +27,17 @@ const Expr *bind_stored_expression(Binder *binder, const NamedColumns *columns, 
 {
     ExprContext *context = &binder->planner.exprs;
     const Binder outside = *binder;
-    Environment environment = *binder->environment;
-    environment.parameters = (Properties){0};
-    binder->environment = &environment;
+    binder->sight = SEES_BUILT_INS;
+    binder->arguments = NULL;
     binder->outer = NULL;
     const Node *node = sql_parse_expression(context, text_of(sql));
     const Expr *expr =
         node ? bind_expression(binder, &(Scope){columns, "a table's definition"}, node) : NULL;
-    binder->environment = outside.environment;
+    binder->sight = outside.sight;
+    binder->arguments = outside.arguments;
     binder->outer = outside.outer;
     context->sql_position = -1;
-    if (expr && binder->subqueries.count == outside.subqueries.count)
-        return bind_relocate(context, expr);
+    if (expr && binder->subqueries.count == outside.subqueries.count) return expr;
     if (expr) error_set(context->error, ERROR_UNSUPPORTED_FEATURE, "it cannot hold a subquery");
     context->error->sql_position = -1;
     return NULL;

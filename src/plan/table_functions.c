@@ -2,6 +2,7 @@
 #include "column/builder.h"
 #include "column/value_text.h"
 #include "plan/bind_internal.h"
+#include "plan/definition.h"
 #include "sql/parse.h"
 #include "store/path.h"
 
@@ -156,27 +157,38 @@ static const TableFunction own_functions[] = {
     {NULL},
 };
 
-static const TableFunction *find_function(Binder *binder, const char *name)
+/* Offers `nearest` the names that it passes over. */
+static const TableFunction *find_function(const Binder *binder, NearestName *nearest)
 {
     const TableFunction *const lists[] = {own_functions, binder->environment->table_functions};
-    NearestName nearest = {.wanted = name};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const TableFunction *function = lists[i]; function->name; function++) {
-            if (name_equal(function->name, name)) return function;
-            nearest_name_offer(&nearest, function->name);
+            if (name_equal(function->name, nearest->wanted)) return function;
+            nearest_name_offer(nearest, function->name);
         }
     }
-    error_set(binder->planner.error, ERROR_UNRESOLVABLE_TABLE_VALUED_FUNCTION,
-              "there is no table function `%s`", name);
-    nearest_name_hint(&nearest, binder->planner.error);
     return NULL;
+}
+
+bool table_function_exists(const Binder *binder, const char *name)
+{
+    return find_function(binder, &(NearestName){.wanted = name}) != NULL;
 }
 
 Status bind_table_function(Binder *binder, const Node *call, Bound *out)
 {
     Planner *planner = &binder->planner;
-    const TableFunction *function = find_function(binder, call->text);
-    NEED(function);
+    const CatalogEntry *routine;
+    TRY(find_routine(binder, call, true, &routine));
+    if (routine) return bind_routine_table(binder, routine, call, out);
+    NearestName nearest = {.wanted = call->text};
+    const TableFunction *function = find_function(binder, &nearest);
+    if (!function) {
+        error_set(planner->error, ERROR_UNRESOLVABLE_TABLE_VALUED_FUNCTION,
+                  "there is no table function `%s`", call->text);
+        nearest_name_hint(&nearest, planner->error);
+        return STATUS_FAILED;
+    }
     const uint32_t count = call->arguments.count;
     if (count < function->least_arguments || count > function->most_arguments) {
         return FAIL(planner->error, ERROR_WRONG_NUM_ARGS, "`%s` cannot take %u arguments",

@@ -12,6 +12,7 @@ typedef struct Node Node;
 typedef struct Relation Relation;
 typedef struct Statement Statement;
 typedef struct Alteration Alteration;
+typedef struct Routine Routine;
 typedef LIST(const Node *) NodeList;
 
 /* `a`, `a.b` or `a.b.c`; for a table also delta.`path`. */
@@ -27,11 +28,10 @@ typedef LIST(Name) Names;
 typedef enum {
     NODE_LITERAL,
     NODE_NAME,
-    NODE_STAR,      /* `*`, or with a name, `t.*` */
-    NODE_PARAMETER, /* `:text` */
-    NODE_CALL,      /* The function or operator `text`. */
-    NODE_ROW,       /* `(a, b)` */
-    NODE_FORM,      /* `form` over the arguments, as expr_form takes them. */
+    NODE_STAR, /* `*`, or with a name, `t.*` */
+    NODE_CALL, /* The function or operator `text`. */
+    NODE_ROW,  /* `(a, b)` */
+    NODE_FORM, /* `form` over the arguments, as expr_form takes them. */
     NODE_COMPARE,
     NODE_BETWEEN, /* The value, then its bounds. */
     NODE_NOT,
@@ -61,6 +61,7 @@ struct Node {
         };
         struct {
             const char *text;
+            const Name *function_name; /* NULL for an operator. `text` has its parts joined. */
             bool distinct;
             bool ignore_nulls;
             const char *last_key; /* Of a path after `:`, which it names. */
@@ -187,6 +188,12 @@ typedef enum {
     STATEMENT_EXPLAIN,
     STATEMENT_SET,
     STATEMENT_RESET,
+    STATEMENT_DECLARE,
+    STATEMENT_SET_VARIABLE,
+    STATEMENT_DROP_VARIABLE,
+    STATEMENT_EXECUTE_IMMEDIATE,
+    STATEMENT_CREATE_FUNCTION,
+    STATEMENT_DROP_FUNCTION,
     STATEMENT_BEGIN,
     STATEMENT_COMMIT,
     STATEMENT_ROLLBACK,
@@ -222,6 +229,8 @@ typedef enum {
     STATEMENT_SHOW_TABLES,
     STATEMENT_SHOW_VIEWS,
     STATEMENT_SHOW_FUNCTIONS,
+    STATEMENT_SHOW_SYSTEM_FUNCTIONS,
+    STATEMENT_SHOW_USER_FUNCTIONS,
     STATEMENT_SHOW_PROPERTIES,
     STATEMENT_SHOW_COLUMNS,
     STATEMENT_SHOW_CREATE_TABLE,
@@ -248,7 +257,7 @@ struct Statement {
 
     const Relation *with;   /* The WITH before a statement that changes rows; it has no input. */
     const Relation *query;  /* The rows of a query, a view, a new table, an INSERT or a MERGE. */
-    const char *query_text; /* Of a view, as it was written. */
+    const char *query_text; /* The definition of a view, a function or a variable's default. */
     NameList columns;       /* Of a view or an INSERT. */
 
     bool if_exists; /* IF EXISTS, and on CREATE, IF NOT EXISTS. */
@@ -280,6 +289,12 @@ struct Statement {
     const Node *condition;      /* WHERE, or a MERGE's ON. */
     AssignmentList assignments; /* SET, or an INSERT's PARTITION; a dynamic one has no value. */
     LIST(MergeClause) clauses;
+
+    /* The variables that DECLARE, SET VARIABLE and INTO name are in `assignments`. */
+    const Node *operand; /* DECLARE's default, or the string of EXECUTE IMMEDIATE. */
+    const Type *type;    /* Of DECLARE. */
+    NodeList arguments;  /* USING */
+    const Routine *routine;
 
     const char *key;     /* Of SET, RESET and SHOW TBLPROPERTIES. */
     const char *value;   /* Of SET. */

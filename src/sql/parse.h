@@ -14,10 +14,36 @@
 #define DEFAULT_KEY "CURRENT_DEFAULT"
 #define GENERATION_KEY "delta.generationExpression"
 
-/* One statement; a semicolon may follow. */
-MUST_CHECK const Statement *sql_parse_statement(ExprContext *context, Text sql);
+typedef struct {
+    const char *name;    /* May be NULL. */
+    const Vector *value; /* Flat, of one row. */
+} SqlParameter;
 
-MUST_CHECK const Relation *sql_parse_query(ExprContext *context, Text sql);
+typedef LIST(SqlParameter) SqlParameters;
+
+/* What a text takes from outside. */
+typedef struct {
+    SqlParameters parameters;
+    bool has_places; /* They serve for `?` too, in their order. */
+
+    /* Gives the value of the expression in IDENTIFIER(...). Without it, that must be a literal. */
+    const Vector *(*evaluate)(void *state, const Node *node);
+    void *state;
+
+    /* The text is not that of the user's statement, so all of it counts as at `position` there. */
+    bool is_quoted;
+    int32_t position;
+} SqlInputs;
+
+/* One statement; a semicolon may follow. */
+MUST_CHECK const Statement *sql_parse_statement(ExprContext *context, Text sql,
+                                                const SqlInputs *inputs);
+
+/* The definition of a view, or that of a function from its parameters on, as if at `position`. */
+MUST_CHECK const Relation *sql_parse_query(ExprContext *context, Text sql, int32_t position);
+MUST_CHECK const Routine *sql_parse_routine(ExprContext *context, Text sql, int32_t position);
+
+/* An expression that a table keeps. It is at no position. */
 MUST_CHECK const Node *sql_parse_expression(ExprContext *context, Text sql);
 
 /* `id INT NOT NULL, tags ARRAY<STRING>`, as a STRUCT. */

@@ -106,9 +106,7 @@ static Status parse_constraint(Parser *parser, Alteration *alteration)
     TRY(parser_expect(parser, "CHECK ("));
     const Token *first = parser->token;
     NEED(parse_expression(parser));
-    const Text text = parser_text_since(parser, first);
-    if (memchr(text.data, 0, text.length)) return parser_fail_expected(parser, "no zero byte");
-    NEED(alteration->condition = arena_text(parser->arena, text, parser->error));
+    NEED(alteration->condition = parser_saved_text(parser, first));
     return parser_expect(parser, ")");
 }
 

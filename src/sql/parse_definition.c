@@ -16,11 +16,7 @@ const char *parse_property_key(Parser *parser)
     if (parser->token->kind == TOKEN_STRING) return parse_plain_string(parser);
     Name name;
     TRY_OR_NULL(parse_name(parser, &name));
-    Buffer key = {.memory = parser->arena->memory};
-    for (uint32_t i = 0; i < name.parts.count; i++) {
-        buffer_printf(&key, "%s%s", i ? "." : "", name.parts.items[i]);
-    }
-    return buffer_finish(&key, parser->arena, parser->error);
+    return parser_join_name(parser, &name);
 }
 
 static const char *parse_property_value(Parser *parser)
@@ -211,29 +207,31 @@ static Status parse_create_view(Parser *parser, Statement *statement)
     TRY(parser_expect(parser, "AS"));
     const Token *first = parser->token;
     NEED(statement->query = parse_query(parser));
-    const Text text = parser_text_since(parser, first);
-    if (memchr(text.data, 0, text.length)) return parser_fail_expected(parser, "no zero byte");
-    NEED(statement->query_text = arena_text(parser->arena, text, parser->error));
+    NEED(statement->query_text = parser_saved_text(parser, first));
     return STATUS_OK;
 }
 
 Status parse_create(Parser *parser, Statement *statement)
 {
-    static const char *const unsupported[] = {"FUNCTION",        "MATERIALIZED VIEW",
-                                              "STREAMING TABLE", "BLOOMFILTER INDEX",
-                                              "OR REFRESH",      "GLOBAL",
-                                              "CATALOG",         NULL};
+    static const char *const unsupported[] = {"MATERIALIZED VIEW",
+                                              "STREAMING TABLE",
+                                              "BLOOMFILTER INDEX",
+                                              "OR REFRESH",
+                                              "GLOBAL",
+                                              "CATALOG",
+                                              NULL};
     statement->or_replace = parser_accept(parser, "OR REPLACE");
     statement->temporary = parser_accept(parser, "TEMPORARY") || parser_accept(parser, "TEMP");
     TRY(parser_refuse(parser, unsupported));
     if (parser_accept(parser, "VIEW")) return parse_create_view(parser, statement);
-    if (statement->temporary) return parser_fail_expected(parser, "VIEW");
+    if (parser_accept(parser, "FUNCTION")) return parse_create_function(parser, statement);
+    if (statement->temporary) return parser_fail_expected(parser, "VIEW or FUNCTION");
     if (parser_accept(parser, "TABLE") || parser_accept(parser, "EXTERNAL TABLE")) {
         return parse_create_table(parser, statement);
     }
-    if (statement->or_replace) return parser_fail_expected(parser, "TABLE or VIEW");
+    if (statement->or_replace) return parser_fail_expected(parser, "TABLE, VIEW or FUNCTION");
     if (!parser_accept(parser, "DATABASE") && !parser_accept(parser, "SCHEMA")) {
-        return parser_fail_expected(parser, "TABLE, VIEW or DATABASE");
+        return parser_fail_expected(parser, "TABLE, VIEW, FUNCTION or DATABASE");
     }
     statement->kind = STATEMENT_CREATE_DATABASE;
     TRY(parse_new_name(parser, statement));
@@ -250,6 +248,9 @@ Status parse_replace(Parser *parser, Statement *statement)
 
 Status parse_drop(Parser *parser, Statement *statement)
 {
+    statement->temporary = parser_accept(parser, "TEMPORARY") || parser_accept(parser, "TEMP");
+    if (parser_accept(parser, "FUNCTION")) return parse_drop_function(parser, statement);
+    if (statement->temporary) return parse_drop_variable(parser, statement);
     if (parser_accept(parser, "TABLE")) {
         statement->kind = STATEMENT_DROP_TABLE;
     } else if (parser_accept(parser, "VIEW")) {
@@ -257,7 +258,7 @@ Status parse_drop(Parser *parser, Statement *statement)
     } else if (parser_accept(parser, "DATABASE") || parser_accept(parser, "SCHEMA")) {
         statement->kind = STATEMENT_DROP_DATABASE;
     } else {
-        return parser_fail_expected(parser, "TABLE, VIEW or DATABASE");
+        return parser_fail_expected(parser, "TABLE, VIEW, FUNCTION or DATABASE");
     }
     statement->if_exists = parser_accept(parser, "IF EXISTS");
     TRY(parse_table_name(parser, &statement->name, NULL));

@@ -162,7 +162,10 @@ static void accept_null_treatment(Parser *parser, Node *call)
 const Node *parse_call(Parser *parser)
 {
     Node *call = parser_node(parser, NODE_CALL, parser_position(parser));
-    if (!call || !(call->text = parse_identifier(parser))) return NULL;
+    Name *name = ARENA_NEW(parser->arena, Name, 1, parser->error);
+    if (!call || !name || parse_name(parser, name) != STATUS_OK) return NULL;
+    call->function_name = name;
+    if (!(call->text = parser_join_name(parser, name))) return NULL;
     TRY_OR_NULL(parser_expect(parser, "("));
     if (!parser_at(parser, ")")) {
         call->distinct = parser_accept(parser, "DISTINCT");
@@ -239,12 +242,12 @@ static const Node *parse_primary(Parser *parser)
     if (parser_accept(parser, "CASE")) return parse_case(parser, position);
     if (parser_accept(parser, "CAST (")) return parse_cast(parser, CAST_EXPLICIT, position);
     if (parser_accept(parser, "TRY_CAST (")) return parse_cast(parser, CAST_TRY, position);
-    if (parser_accept(parser, ":")) {
-        Node *node = parser_node(parser, NODE_PARAMETER, position);
-        return node && (node->text = parse_identifier(parser)) ? node : NULL;
+    if (parser_at_parameter(parser)) {
+        parser->context->sql_position = position;
+        const Expr *value = expr_literal(parser->context, parse_parameter(parser));
+        return parser_literal_node(parser, position, value);
     }
-    if (parser_at_identifier(parser) && phrase_at(parser->token + 1, "("))
-        return parse_call(parser);
+    if (parser_at_call(parser)) return parse_call(parser);
     return parse_name_or_star(parser, position);
 }
 

@@ -14,8 +14,7 @@ static Relation *new_relation(Parser *parser, RelationKind kind, const Relation 
     return relation;
 }
 
-/* The token after the parenthesis that closes the one at `token`. */
-static const Token *skip_parentheses(const Token *token)
+const Token *skip_parentheses(const Token *token)
 {
     size_t depth = 0;
     do {
@@ -213,7 +212,7 @@ const Relation *parse_table_source(Parser *parser)
         source = parse_parenthesized_source(parser);
     } else if (parser_accept(parser, "VALUES")) {
         source = parse_values(parser);
-    } else if (parser_at_identifier(parser) && phrase_at(parser->token + 1, "(")) {
+    } else if (parser_at_call(parser)) {
         Relation *function = new_relation(parser, RELATION_FUNCTION, NULL);
         source = function && (function->function = parse_call(parser)) ? function : NULL;
     } else {

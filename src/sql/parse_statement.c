@@ -24,8 +24,11 @@ static Status parse_set(Parser *parser, Statement *statement)
         NEED(statement->value = parse_plain_string(parser));
         return STATUS_OK;
     }
-    static const char *const unsupported[] = {"VAR", "VARIABLE", NULL};
-    TRY(parser_refuse(parser, unsupported));
+    const bool is_setting = phrase_at(parser->token + 1, ".") || phrase_at(parser->token + 1, "=");
+    if (!is_setting && (parser_accept(parser, "VAR") || parser_accept(parser, "VARIABLE"))) {
+        statement->kind = STATEMENT_SET_VARIABLE;
+        return parse_set_variable(parser, statement);
+    }
     NEED(statement->key = parse_property_key(parser));
     if (!parser_accept(parser, "=")) return STATUS_OK;
 
@@ -210,6 +213,8 @@ static const StatementRule rules[] = {
     {"REPLACE", STATEMENT_CREATE_TABLE, parse_replace},
     {"ALTER TABLE", STATEMENT_ALTER_TABLE, parse_alter_table},
     {"COMMENT ON TABLE", STATEMENT_ALTER_TABLE, parse_comment_on_table},
+    {"DECLARE", STATEMENT_DECLARE, parse_declare},
+    {"EXECUTE IMMEDIATE", STATEMENT_EXECUTE_IMMEDIATE, parse_execute_immediate},
     {"DROP", STATEMENT_DROP_TABLE, parse_drop},
     {"USE CATALOG", STATEMENT_USE_CATALOG, parse_catalog_name},
     {"SET CATALOG", STATEMENT_USE_CATALOG, parse_catalog_name},
@@ -243,7 +248,8 @@ static const StatementRule rules[] = {
     {"SHOW VIEWS", STATEMENT_SHOW_VIEWS, parse_show_list},
     {"SHOW FUNCTIONS", STATEMENT_SHOW_FUNCTIONS, parse_show_list},
     {"SHOW ALL FUNCTIONS", STATEMENT_SHOW_FUNCTIONS, parse_show_list},
-    {"SHOW SYSTEM FUNCTIONS", STATEMENT_SHOW_FUNCTIONS, parse_show_list},
+    {"SHOW SYSTEM FUNCTIONS", STATEMENT_SHOW_SYSTEM_FUNCTIONS, parse_show_list},
+    {"SHOW USER FUNCTIONS", STATEMENT_SHOW_USER_FUNCTIONS, parse_show_list},
     {"SHOW COLUMNS", STATEMENT_SHOW_COLUMNS, parse_show_columns},
     {"SHOW CREATE TABLE", STATEMENT_SHOW_CREATE_TABLE, parse_table_only},
     {"SHOW TBLPROPERTIES", STATEMENT_SHOW_PROPERTIES, parse_show_properties},
@@ -251,13 +257,11 @@ static const StatementRule rules[] = {
 
 static Status parse_command(Parser *parser, Statement *statement)
 {
-    static const char *const unsupported[] = {"ALTER VIEW",        "ALTER DATABASE",
-                                              "ALTER SCHEMA",      "OPTIMIZE",
-                                              "ANALYZE",           "CACHE",
-                                              "UNCACHE",           "COPY INTO",
-                                              "DECLARE",           "COMMENT ON DATABASE",
-                                              "COMMENT ON SCHEMA", "COMMENT ON COLUMN",
-                                              "EXECUTE IMMEDIATE", NULL};
+    static const char *const unsupported[] = {
+        "ALTER VIEW",        "ALTER DATABASE",    "ALTER SCHEMA",
+        "OPTIMIZE",          "ANALYZE",           "CACHE",
+        "UNCACHE",           "COPY INTO",         "COMMENT ON DATABASE",
+        "COMMENT ON SCHEMA", "COMMENT ON COLUMN", NULL};
     TRY(parser_refuse(parser, unsupported));
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         if (parser_accept(parser, rules[i].opening)) {

@@ -116,7 +116,9 @@ Status parse_stored_expression(Parser *parser, Field *field, const char *key)
 {
     const Token *first = parser->token;
     NEED(parse_expression(parser));
-    return parser_set_metadata(parser, field, key, parser_text_since(parser, first));
+    const char *sql = parser_saved_text(parser, first);
+    NEED(sql);
+    return parser_set_metadata(parser, field, key, text_of(sql));
 }
 
 static Status parse_identity_number(Parser *parser, int64_t *out)

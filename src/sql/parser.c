@@ -6,6 +6,7 @@
 
 int32_t parser_position(const Parser *parser)
 {
+    if (parser->inputs.is_quoted) return parser->inputs.position;
     return (int32_t)(parser->token->text.data - parser->sql.data);
 }
 
@@ -127,8 +128,24 @@ static Status check_no_zero_byte(Parser *parser, Text text, int32_t position)
                        "a name, a path or a property cannot hold a zero byte");
 }
 
+/* Where one word is wanted, as for an alias, `identifier (a, b)` is still that word. */
+static bool at_identifier_of_string(const Parser *parser)
+{
+    if (!parser_at(parser, "IDENTIFIER (")) return false;
+    const Token *inside = parser->token + 2;
+    return inside->kind == TOKEN_STRING || parser_at_parameter(&(Parser){.token = inside});
+}
+
 const char *parse_identifier(Parser *parser)
 {
+    if (at_identifier_of_string(parser)) {
+        const int32_t position = parser_position(parser);
+        NameList parts = {0};
+        TRY_OR_NULL(parse_identifier_clause(parser, &parts));
+        if (parts.count == 1) return parts.items[0];
+        PARSER_REPORT(parser, position, ERROR_PARSE_SYNTAX_ERROR, "a name has one part here");
+        return NULL;
+    }
     if (!parser_at_identifier(parser)) {
         parser_fail_expected(parser, "a name");
         return NULL;
@@ -148,13 +165,39 @@ static Status append_identifier(Parser *parser, NameList *list)
     return LIST_APPEND(parser->arena, parser->error, list, name);
 }
 
+Status parse_name_parts(Parser *parser, NameList *parts)
+{
+    do {
+        TRY(parser_at(parser, "IDENTIFIER (") ? parse_identifier_clause(parser, parts)
+                                              : append_identifier(parser, parts));
+    } while (!parser_at(parser, ". *") && parser_accept(parser, "."));
+    return STATUS_OK;
+}
+
 Status parse_name(Parser *parser, Name *out)
 {
     *out = (Name){.position = parser_position(parser)};
-    do {
-        TRY(append_identifier(parser, &out->parts));
-    } while (!parser_at(parser, ". *") && parser_accept(parser, "."));
-    return STATUS_OK;
+    return parse_name_parts(parser, &out->parts);
+}
+
+const char *parser_join_name(Parser *parser, const Name *name)
+{
+    if (name->parts.count == 1) return name_last(name);
+    Buffer text = {.memory = parser->arena->memory};
+    for (uint32_t i = 0; i < name->parts.count; i++) {
+        buffer_printf(&text, "%s%s", i ? "." : "", name->parts.items[i]);
+    }
+    return buffer_finish(&text, parser->arena, parser->error);
+}
+
+bool parser_at_call(const Parser *parser)
+{
+    for (const Token *token = parser->token; parser_at_identifier(&(Parser){.token = token});) {
+        token = phrase_at(token, "IDENTIFIER (") ? skip_parentheses(token + 1) : token + 1;
+        if (!phrase_at(token, ".")) return phrase_at(token, "(");
+        token++;
+    }
+    return false;
 }
 
 Status parse_identifier_list(Parser *parser, NameList *out)
@@ -168,6 +211,17 @@ Status parse_identifier_list(Parser *parser, NameList *out)
 
 Status parse_string(Parser *parser, Text *out)
 {
+    if (parser_at_parameter(parser)) {
+        const Token *first = parser->token;
+        const Vector *value = parse_parameter(parser);
+        NEED(value);
+        if (value->type->id == TYPE_STRING && !vector_is_null(value, 0)) {
+            *out = vector_text(value, 0);
+            NEED(out->data = arena_text(parser->arena, *out, parser->error));
+            return STATUS_OK;
+        }
+        parser->token = first;
+    }
     if (parser->token->kind != TOKEN_STRING) return parser_fail_expected(parser, "a string");
     Buffer text = {.memory = parser->arena->memory};
     while (parser->token->kind == TOKEN_STRING) {
@@ -196,9 +250,10 @@ Status parse_count(Parser *parser, int64_t *out)
     return STATUS_OK;
 }
 
-static Status parser_begin(Parser *parser, ExprContext *context, Text sql)
+Status parser_begin(Parser *parser, ExprContext *context, Text sql, const SqlInputs *inputs)
 {
     *parser = (Parser){context, context->arena, context->error, sql};
+    if (inputs) parser->inputs = *inputs;
     if (sql.length > INT32_MAX) {
         return FAIL(parser->error, ERROR_LIMIT_EXCEEDED, "a statement is longer than 2 GB");
     }
@@ -217,7 +272,8 @@ static Status parser_begin(Parser *parser, ExprContext *context, Text sql)
     const Token *last = &tokens[count - 2];
     if (last->kind != TOKEN_UNCLOSED) return STATUS_OK;
     const bool is_comment = last->text.data[0] == '/';
-    return PARSER_FAIL(parser, (int32_t)(last->text.data - sql.data),
+    parser->token = last;
+    return PARSER_FAIL(parser, parser_position(parser),
                        is_comment ? ERROR_UNCLOSED_BRACKETED_COMMENT : ERROR_PARSE_SYNTAX_ERROR,
                        "this %s is never closed", is_comment ? "comment" : "quote");
 }
@@ -230,18 +286,28 @@ static Status parser_end(Parser *parser)
     return parser_fail_expected(parser, "the end of the statement");
 }
 
-const Statement *sql_parse_statement(ExprContext *context, Text sql)
+const Statement *sql_parse_statement(ExprContext *context, Text sql, const SqlInputs *inputs)
 {
     Parser parser;
-    TRY_OR_NULL(parser_begin(&parser, context, sql));
+    TRY_OR_NULL(parser_begin(&parser, context, sql, inputs));
     const Statement *statement = parse_statement(&parser);
     return statement && parser_end(&parser) == STATUS_OK ? statement : NULL;
 }
 
-const Relation *sql_parse_query(ExprContext *context, Text sql)
+const Routine *sql_parse_routine(ExprContext *context, Text sql, int32_t position)
 {
     Parser parser;
-    TRY_OR_NULL(parser_begin(&parser, context, sql));
+    const SqlInputs inputs = {.is_quoted = true, .position = position};
+    TRY_OR_NULL(parser_begin(&parser, context, sql, &inputs));
+    const Routine *routine = parse_routine(&parser);
+    return routine && parser_end(&parser) == STATUS_OK ? routine : NULL;
+}
+
+const Relation *sql_parse_query(ExprContext *context, Text sql, int32_t position)
+{
+    Parser parser;
+    const SqlInputs inputs = {.is_quoted = true, .position = position};
+    TRY_OR_NULL(parser_begin(&parser, context, sql, &inputs));
     const Relation *query = parse_query(&parser);
     return query && parser_end(&parser) == STATUS_OK ? query : NULL;
 }
@@ -249,7 +315,8 @@ const Relation *sql_parse_query(ExprContext *context, Text sql)
 const Node *sql_parse_expression(ExprContext *context, Text sql)
 {
     Parser parser;
-    TRY_OR_NULL(parser_begin(&parser, context, sql));
+    const SqlInputs inputs = {.is_quoted = true, .position = -1};
+    TRY_OR_NULL(parser_begin(&parser, context, sql, &inputs));
     const Node *node = parse_expression(&parser);
     return node && parser_end(&parser) == STATUS_OK ? node : NULL;
 }
@@ -257,7 +324,7 @@ const Node *sql_parse_expression(ExprContext *context, Text sql)
 const Type *sql_parse_schema(ExprContext *context, Text sql)
 {
     Parser parser;
-    TRY_OR_NULL(parser_begin(&parser, context, sql));
+    TRY_OR_NULL(parser_begin(&parser, context, sql, NULL));
     FieldList fields = {0};
     do {
         Field field;
@@ -271,7 +338,7 @@ const Type *sql_parse_schema(ExprContext *context, Text sql)
 const Type *sql_parse_type_or_schema(ExprContext *context, Text sql)
 {
     Parser parser;
-    TRY_OR_NULL(parser_begin(&parser, context, sql));
+    TRY_OR_NULL(parser_begin(&parser, context, sql, NULL));
     const Type *type = parse_type(&parser);
     return type && parser_end(&parser) == STATUS_OK ? type : sql_parse_schema(context, sql);
 }
@@ -279,7 +346,7 @@ const Type *sql_parse_type_or_schema(ExprContext *context, Text sql)
 const Type *sql_parse_char_type(ExprContext *context, Text sql)
 {
     Parser parser;
-    TRY_OR_NULL(parser_begin(&parser, context, sql));
+    TRY_OR_NULL(parser_begin(&parser, context, sql, NULL));
     const Type *type = parse_noted_type(&parser, true);
     return type && parser_end(&parser) == STATUS_OK ? type : NULL;
 }
@@ -287,7 +354,7 @@ const Type *sql_parse_char_type(ExprContext *context, Text sql)
 Status sql_parse_name(ExprContext *context, Text sql, Name *out)
 {
     Parser parser;
-    TRY(parser_begin(&parser, context, sql));
+    TRY(parser_begin(&parser, context, sql, NULL));
     TRY(parse_table_name(&parser, out, NULL));
     out->position = context->sql_position;
     return parser_end(&parser);

@@ -10,6 +10,13 @@
 
 enum { PARSER_MAX_DEPTH = 256 };
 
+/* Tokens that stand for a value from outside the text, or for the name that the value spells. */
+typedef struct {
+    const Token *first, *end;
+    const Vector *value;
+    bool is_name;
+} Marker;
+
 typedef struct {
     ExprContext *context;
     Arena *arena;
@@ -17,9 +24,15 @@ typedef struct {
     Text sql;
     const Token *token; /* The next one; the last is TOKEN_END. */
     uint32_t depth;
+    SqlInputs inputs;
+    LIST(Marker) markers;
 } Parser;
 
 /* The cursor (parser.c) */
+
+/* `inputs` may be NULL. */
+MUST_CHECK Status parser_begin(Parser *parser, ExprContext *context, Text sql,
+                               const SqlInputs *inputs);
 
 int32_t parser_position(const Parser *parser);
 bool phrase_at(const Token *token, const char *phrase);
@@ -34,9 +47,10 @@ MUST_CHECK Status parser_expect(Parser *parser, const char *phrase);
 /* Fails at the next token: "Syntax error at or near 'x': expected <what>". */
 Status parser_fail_expected(Parser *parser, const char *what);
 
-#define PARSER_FAIL(parser, position, ...)                                                         \
-    (error_set((parser)->error, __VA_ARGS__), error_locate((parser)->error, position),             \
-     STATUS_FAILED)
+#define PARSER_REPORT(parser, position, ...)                                                       \
+    (error_set((parser)->error, __VA_ARGS__), error_locate((parser)->error, position))
+
+#define PARSER_FAIL(...) (PARSER_REPORT(__VA_ARGS__), STATUS_FAILED)
 
 /* Fails, naming the phrase, if one of these comes next: syntax of Spark's that silt lacks. */
 MUST_CHECK Status parser_refuse(Parser *parser, const char *const *phrases);
@@ -50,6 +64,13 @@ Text parser_text_since(const Parser *parser, const Token *first);
 bool parser_at_identifier(const Parser *parser);
 MUST_CHECK const char *parse_identifier(Parser *parser);
 MUST_CHECK Status parse_name(Parser *parser, Name *out);
+MUST_CHECK Status parse_name_parts(Parser *parser, NameList *parts);
+
+/* Its parts, with dots between them. */
+MUST_CHECK const char *parser_join_name(Parser *parser, const Name *name);
+
+/* Whether a function's name and an opening parenthesis come next. */
+bool parser_at_call(const Parser *parser);
 
 /* `(a, b)` */
 MUST_CHECK Status parse_identifier_list(Parser *parser, NameList *out);
@@ -61,6 +82,18 @@ MUST_CHECK Status parse_string(Parser *parser, Text *out);
 MUST_CHECK const char *parse_plain_string(Parser *parser);
 
 MUST_CHECK Status parse_count(Parser *parser, int64_t *out);
+
+/* Parameters and IDENTIFIER (parse_marker.c) */
+
+bool parser_at_parameter(const Parser *parser);
+MUST_CHECK const Vector *parse_parameter(Parser *parser);
+
+/* Appends the parts of the name that `IDENTIFIER(value)` stands for. */
+MUST_CHECK Status parse_identifier_clause(Parser *parser, NameList *parts);
+
+/* The text from `first` up to the next token, with the values of its markers in their places, so
+ * that it means the same when it is parsed again. */
+MUST_CHECK const char *parser_saved_text(Parser *parser, const Token *first);
 
 /* Types (parse_type.c) */
 
@@ -122,6 +155,9 @@ MUST_CHECK const Node *parse_call(Parser *parser);
 
 /* Queries (parse_query.c) */
 
+/* The token after the parenthesis that closes the one at `token`. */
+const Token *skip_parentheses(const Token *token);
+
 /* Whether a query, rather than an expression or a table, begins at `token`. */
 bool query_begins_at(const Token *token);
 
@@ -164,6 +200,18 @@ MUST_CHECK Status parse_merge(Parser *parser, Statement *statement);
 
 /* `PARTITION (a = 1, b)`, if it comes next. */
 MUST_CHECK Status parse_partition_clause(Parser *parser, Statement *statement);
+
+/* Each of these starts after the words that tell its statement (parse_variable.c, parse_routine.c).
+ */
+MUST_CHECK Status parse_declare(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_set_variable(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_drop_variable(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_execute_immediate(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_create_function(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_drop_function(Parser *parser, Statement *statement);
+
+/* What follows the name in CREATE FUNCTION. */
+MUST_CHECK const Routine *parse_routine(Parser *parser);
 
 /* After INSERT OVERWRITE DIRECTORY. */
 MUST_CHECK Status parse_write_directory(Parser *parser, Statement *statement);

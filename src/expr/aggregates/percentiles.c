@@ -110,7 +110,7 @@ static double value_at_rank(Samples *state, int64_t rank)
     uint32_t count = state->samples.count;
     for (uint64_t draw = 0;;) {
         draw = hash_mix(draw, count);
-        const double pivot = samples[(draw >> 32) % count].value;
+        const double pivot = samples[(draw >> 32) * count >> 32].value;
         int64_t lower_weight, equal_weight;
         const uint32_t lower = partition(samples, count, pivot, false, &lower_weight);
         if (rank < lower_weight) {

@@ -319,6 +319,12 @@ Status catalog_put(const Catalog *catalog, const CatalogEntry *entry, Arena *are
     TRY(forestall_rename(catalog, entry, arena, error));
     CatalogEntry changed = *entry;
     changed.rename = (Rename){0};
+    if (entry->kind == ENTRY_DATABASE && entry->location) {
+        /* Its usual folder is left unsaid, so that the warehouse can move. */
+        const char *usual = own_folder(entry, arena, error);
+        NEED(usual);
+        if (strcmp(usual, entry->location) == 0) changed.location = NULL;
+    }
     return entry_write(catalog, &changed, arena, error);
 }
 

@@ -23,6 +23,9 @@ MUST_CHECK Status find_database(Command *command, const Name *name, bool must_ex
 /* NULL if the session has none of that name (view.c). */
 CatalogEntry *find_temporary_view(const Command *command, const char *name);
 
+/* Gives a view, stored or temporary, the statement's query (view.c). */
+MUST_CHECK Status redefine_view(Command *command, const Statement *statement, CatalogEntry *view);
+
 /* Gives a view or a function its text, and what that text is to be read by (view.c). */
 void note_definition(const Command *command, const char *sql, CatalogEntry *entry);
 

@@ -41,6 +41,7 @@ CommandFunction command_explain;
 CommandFunction command_set, command_reset;
 CommandFunction command_declare, command_set_variable, command_drop_variable;
 CommandFunction command_create_function, command_drop_function;
+CommandFunction command_alter_view, command_alter_database;
 CommandFunction command_begin, command_commit, command_rollback, command_checkpoint;
 CommandFunction command_create_table, command_create_table_like, command_alter_table;
 CommandFunction command_insert, command_truncate, command_write_directory;

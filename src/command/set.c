@@ -3,15 +3,35 @@
 #include "command/settings.h"
 #include "plan/definition.h"
 
-Status command_set(Command *command, const Statement *statement)
+#include <limits.h>
+#include <stdlib.h>
+
+/* As the C library finds it: in $TZ, or else where /etc/localtime leads. */
+static const char *local_time_zone(Command *command)
 {
-    const char *key = statement->key;
-    if (statement->value && find_variable(&command->session->environment, &(Name){{&key, 1}}, 1)) {
+    char target[PATH_MAX];
+    const char *name = getenv("TZ");
+    if (!name) name = realpath("/etc/localtime", target) ? target : "";
+    const char *inside = strstr(name, "zoneinfo/");
+    name = inside ? inside + strlen("zoneinfo/") : name + (*name == ':');
+    return arena_text(command->arena, text_of(*name ? name : "UTC"), command->error);
+}
+
+static Status assign(Command *command, const Statement *statement)
+{
+    const char *key = statement->key, *value = statement->value;
+    if (find_variable(&command->session->environment, &(Name){{&key, 1}}, 1)) {
         return BIND_FAIL(&command->binder, statement->position, ERROR_UNSUPPORTED_FEATURE,
                          "`%s` is a variable, which takes SET VAR", key);
     }
-    if (statement->value)
-        return session_set(command->session, statement->key, statement->value, command->error);
+    if (strcmp(key, TIME_ZONE_KEY) == 0 && strcmp(value, LOCAL_TIME_ZONE) == 0)
+        NEED(value = local_time_zone(command));
+    return session_set(command->session, key, value, command->error);
+}
+
+Status command_set(Command *command, const Statement *statement)
+{
+    if (statement->value) return assign(command, statement);
     Result result = result_begin(command, "key STRING, value STRING");
     if (statement->key) {
         result_string(&result, statement->key);

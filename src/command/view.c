@@ -163,6 +163,17 @@ CatalogEntry *find_temporary_view(const Command *command, const char *name)
     return NULL;
 }
 
+Status redefine_view(Command *command, const Statement *statement, CatalogEntry *view)
+{
+    Statement whole = *statement;
+    whole.or_replace = true;
+    whole.comment = view->comment;
+    whole.properties = view->properties;
+    if (!view->database) return create_temporary(command, &whole);
+    TRY(define(command, &whole, view));
+    return catalog_put(command_catalog(command), view, command->arena, command->error);
+}
+
 Status command_create_view(Command *command, const Statement *statement)
 {
     if (statement->temporary) return create_temporary(command, statement);

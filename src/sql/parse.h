@@ -14,6 +14,10 @@
 #define DEFAULT_KEY "CURRENT_DEFAULT"
 #define GENERATION_KEY "delta.generationExpression"
 
+/* The setting that SET TIME ZONE changes, and the value that stands for the machine's zone. */
+#define TIME_ZONE_KEY "spark.sql.session.timeZone"
+#define LOCAL_TIME_ZONE "LOCAL"
+
 typedef struct {
     const char *name;    /* May be NULL. */
     const Vector *value; /* Flat, of one row. */

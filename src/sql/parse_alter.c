@@ -1,4 +1,4 @@
-/* parse_alter.c: ALTER TABLE, and COMMENT ON, which is another spelling of it. */
+/* parse_alter.c: ALTER, and COMMENT ON, which is another spelling of it. */
 #include "sql/ast_alter.h"
 #include "sql/parser.h"
 
@@ -147,6 +147,13 @@ static Alteration *begin_alteration(Parser *parser, Statement *statement, Altera
     return alteration;
 }
 
+static Status parse_action(Parser *parser, Statement *statement, AlterationKind kind)
+{
+    Alteration *alteration = begin_alteration(parser, statement, kind);
+    NEED(alteration);
+    return parse_details(parser, statement, alteration);
+}
+
 Status parse_alter_table(Parser *parser, Statement *statement)
 {
     static const char *const unsupported[] = {"REPLACE COLUMNS", "SET LOCATION",   "CLUSTER BY",
@@ -175,19 +182,63 @@ Status parse_alter_table(Parser *parser, Statement *statement)
     TRY(parse_table_name(parser, &statement->name, NULL));
     TRY(parser_refuse(parser, unsupported));
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
-        if (!parser_accept(parser, actions[i].opening)) continue;
-        Alteration *alteration = begin_alteration(parser, statement, actions[i].kind);
-        NEED(alteration);
-        return parse_details(parser, statement, alteration);
+        if (parser_accept(parser, actions[i].opening))
+            return parse_action(parser, statement, actions[i].kind);
     }
     return parser_fail_expected(parser, "an action such as ADD COLUMNS or SET TBLPROPERTIES");
 }
 
-Status parse_comment_on_table(Parser *parser, Statement *statement)
+Status parse_alter_view(Parser *parser, Statement *statement)
+{
+    static const char *const unsupported[] = {"WITH SCHEMA", "OWNER TO", "SET TAGS", NULL};
+    TRY(parse_name(parser, &statement->name));
+    TRY(parser_refuse(parser, unsupported));
+    if (parser_accept(parser, "RENAME TO"))
+        return parse_action(parser, statement, ALTER_RENAME_TABLE);
+    if (parser_accept(parser, "SET TBLPROPERTIES"))
+        return parse_action(parser, statement, ALTER_SET_PROPERTIES);
+    if (parser_accept(parser, "UNSET TBLPROPERTIES"))
+        return parse_action(parser, statement, ALTER_UNSET_PROPERTIES);
+    parser_accept(parser, "AS");
+    return parse_view_query(parser, statement);
+}
+
+Status parse_alter_database(Parser *parser, Statement *statement)
+{
+    static const char *const unsupported[] = {"SET LOCATION", "OWNER TO", "SET TAGS", NULL};
+    TRY(parse_name(parser, &statement->name));
+    TRY(parser_refuse(parser, unsupported));
+    const bool unsets = parser_accept(parser, "UNSET");
+    if (!unsets) TRY(parser_expect(parser, "SET"));
+    if (!parser_accept(parser, "PROPERTIES")) TRY(parser_expect(parser, "DBPROPERTIES"));
+    return parse_action(parser, statement, unsets ? ALTER_UNSET_PROPERTIES : ALTER_SET_PROPERTIES);
+}
+
+static const char *parse_new_comment(Parser *parser)
+{
+    TRY_OR_NULL(parser_expect(parser, "IS"));
+    return parser_accept(parser, "NULL") ? "" : parse_plain_string(parser);
+}
+
+Status parse_comment_on(Parser *parser, Statement *statement)
 {
     NEED(begin_alteration(parser, statement, ALTER_SET_PROPERTIES));
     TRY(parse_table_name(parser, &statement->name, NULL));
-    TRY(parser_expect(parser, "IS"));
-    const char *comment = parser_accept(parser, "NULL") ? "" : parse_plain_string(parser);
-    return properties_set(&statement->properties, "comment", comment, parser->arena, parser->error);
+    return properties_set(&statement->properties, "comment", parse_new_comment(parser),
+                          parser->arena, parser->error);
+}
+
+Status parse_comment_on_column(Parser *parser, Statement *statement)
+{
+    Alteration *alteration = begin_alteration(parser, statement, ALTER_CHANGE_COLUMNS);
+    NEED(alteration);
+    Name *table = &statement->name;
+    TRY(parse_name(parser, table));
+    if (table->parts.count < 2) return parser_fail_expected(parser, "table.column");
+    table->parts.count--;
+    ColumnChange change = {{{table->parts.items + table->parts.count, 1, 1}, table->position}};
+    const char *comment = parse_new_comment(parser);
+    NEED(comment);
+    TRY(parser_set_metadata(parser, &change.field, "comment", text_of(comment)));
+    return LIST_APPEND(parser->arena, parser->error, &alteration->columns, change);
 }

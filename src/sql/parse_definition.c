@@ -187,6 +187,14 @@ static Status parse_create_table(Parser *parser, Statement *statement)
     return STATUS_OK;
 }
 
+Status parse_view_query(Parser *parser, Statement *statement)
+{
+    const Token *first = parser->token;
+    NEED(statement->query = parse_query(parser));
+    NEED(statement->query_text = parser_saved_text(parser, first));
+    return STATUS_OK;
+}
+
 static Status parse_create_view(Parser *parser, Statement *statement)
 {
     statement->kind = STATEMENT_CREATE_VIEW;
@@ -205,10 +213,7 @@ static Status parse_create_view(Parser *parser, Statement *statement)
     }
     if (statement->fields.count) return parser_fail_expected(parser, "USING");
     TRY(parser_expect(parser, "AS"));
-    const Token *first = parser->token;
-    NEED(statement->query = parse_query(parser));
-    NEED(statement->query_text = parser_saved_text(parser, first));
-    return STATUS_OK;
+    return parse_view_query(parser, statement);
 }
 
 Status parse_create(Parser *parser, Statement *statement)

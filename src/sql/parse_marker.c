@@ -52,6 +52,15 @@ static const Vector *find_by_name(Parser *parser, const char *name, int32_t posi
     return value;
 }
 
+static bool has_marker(const Parser *parser, const char *sign)
+{
+    for (uint32_t i = 0; i < parser->markers.count; i++) {
+        if (!parser->markers.items[i].is_name)
+            return phrase_at(parser->markers.items[i].first, sign);
+    }
+    return false;
+}
+
 bool parser_at_parameter(const Parser *parser)
 {
     return parser_at(parser, "?") || parser_at(parser, ":");
@@ -62,7 +71,7 @@ const Vector *parse_parameter(Parser *parser)
     const int32_t position = parser_position(parser);
     const Token *first = parser->token++;
     const bool is_named = phrase_at(first, ":");
-    if (parser->markers.count && phrase_at(parser->markers.items[0].first, is_named ? "?" : ":")) {
+    if (has_marker(parser, is_named ? "?" : ":")) {
         PARSER_REPORT(parser, position, ERROR_INVALID_QUERY_MIXED_QUERY_PARAMETERS,
                       "a statement's parameters are either all ? or all named");
         return NULL;

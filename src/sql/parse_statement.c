@@ -1,4 +1,5 @@
 /* parse_statement.c: tells statements apart, and reads the short ones. */
+#include "base/calendar.h"
 #include "sql/parser.h"
 
 static bool at_statement_end(const Parser *parser)
@@ -16,12 +17,37 @@ static Status parse_explain(Parser *parser, Statement *statement)
     return STATUS_OK;
 }
 
+static const char *parse_time_zone(Parser *parser)
+{
+    if (parser_accept(parser, LOCAL_TIME_ZONE)) return LOCAL_TIME_ZONE;
+    if (!parser_at(parser, "INTERVAL") || !parser_at_literal(parser))
+        return parse_plain_string(parser);
+    const int32_t position = parser_position(parser);
+    const Expr *offset = parse_literal(parser);
+    if (!offset) return NULL;
+    if (offset->type->id == TYPE_INTERVAL_DAY_TIME) {
+        const Int128 micros = vector_integer(offset->literal, 0);
+        const Int128 size = micros < 0 ? -micros : micros;
+        if (size <= 18 * MICROS_PER_HOUR && size % MICROS_PER_SECOND == 0) {
+            const int seconds = (int)(size / MICROS_PER_SECOND);
+            char *name = arena_printf(parser->arena, parser->error, "%c%02d:%02d:%02d",
+                                      micros < 0 ? '-' : '+', seconds / 3600, seconds / 60 % 60,
+                                      seconds % 60);
+            if (name && seconds % 60 == 0) name[strlen("+hh:mm")] = '\0';
+            return name;
+        }
+    }
+    PARSER_REPORT(parser, position, ERROR_INVALID_INTERVAL_FORMAT,
+                  "a time zone's offset is whole seconds, and at most 18 hours");
+    return NULL;
+}
+
 static Status parse_set(Parser *parser, Statement *statement)
 {
     if (at_statement_end(parser)) return STATUS_OK;
     if (parser_accept(parser, "TIME ZONE")) {
-        statement->key = "spark.sql.session.timeZone";
-        NEED(statement->value = parse_plain_string(parser));
+        statement->key = TIME_ZONE_KEY;
+        NEED(statement->value = parse_time_zone(parser));
         return STATUS_OK;
     }
     const bool is_setting = phrase_at(parser->token + 1, ".") || phrase_at(parser->token + 1, "=");
@@ -212,7 +238,13 @@ static const StatementRule rules[] = {
     {"CREATE", STATEMENT_CREATE_TABLE, parse_create},
     {"REPLACE", STATEMENT_CREATE_TABLE, parse_replace},
     {"ALTER TABLE", STATEMENT_ALTER_TABLE, parse_alter_table},
-    {"COMMENT ON TABLE", STATEMENT_ALTER_TABLE, parse_comment_on_table},
+    {"ALTER VIEW", STATEMENT_ALTER_VIEW, parse_alter_view},
+    {"ALTER DATABASE", STATEMENT_ALTER_DATABASE, parse_alter_database},
+    {"ALTER SCHEMA", STATEMENT_ALTER_DATABASE, parse_alter_database},
+    {"COMMENT ON TABLE", STATEMENT_ALTER_TABLE, parse_comment_on},
+    {"COMMENT ON COLUMN", STATEMENT_ALTER_TABLE, parse_comment_on_column},
+    {"COMMENT ON DATABASE", STATEMENT_ALTER_DATABASE, parse_comment_on},
+    {"COMMENT ON SCHEMA", STATEMENT_ALTER_DATABASE, parse_comment_on},
     {"DECLARE", STATEMENT_DECLARE, parse_declare},
     {"EXECUTE IMMEDIATE", STATEMENT_EXECUTE_IMMEDIATE, parse_execute_immediate},
     {"DROP", STATEMENT_DROP_TABLE, parse_drop},
@@ -258,10 +290,8 @@ static const StatementRule rules[] = {
 static Status parse_command(Parser *parser, Statement *statement)
 {
     static const char *const unsupported[] = {
-        "ALTER VIEW",        "ALTER DATABASE",    "ALTER SCHEMA",
-        "OPTIMIZE",          "ANALYZE",           "CACHE",
-        "UNCACHE",           "COPY INTO",         "COMMENT ON DATABASE",
-        "COMMENT ON SCHEMA", "COMMENT ON COLUMN", NULL};
+
+        "OPTIMIZE", "ANALYZE", "CACHE", "UNCACHE", "COPY INTO", NULL};
     TRY(parser_refuse(parser, unsupported));
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         if (parser_accept(parser, rules[i].opening)) {

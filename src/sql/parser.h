@@ -192,7 +192,10 @@ MUST_CHECK Status parse_generate(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_fsck(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_convert(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_alter_table(Parser *parser, Statement *statement);
-MUST_CHECK Status parse_comment_on_table(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_alter_view(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_alter_database(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_comment_on(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_comment_on_column(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_insert(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_update(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_delete(Parser *parser, Statement *statement);
@@ -212,6 +215,9 @@ MUST_CHECK Status parse_drop_function(Parser *parser, Statement *statement);
 
 /* What follows the name in CREATE FUNCTION. */
 MUST_CHECK const Routine *parse_routine(Parser *parser);
+
+/* A view's query, with its text. */
+MUST_CHECK Status parse_view_query(Parser *parser, Statement *statement);
 
 /* After INSERT OVERWRITE DIRECTORY. */
 MUST_CHECK Status parse_write_directory(Parser *parser, Statement *statement);

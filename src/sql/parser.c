@@ -165,11 +165,21 @@ static Status append_identifier(Parser *parser, NameList *list)
     return LIST_APPEND(parser->arena, parser->error, list, name);
 }
 
+/* In `identifier (a INT)` and `identifier (a, b)`, the word is the name of a table. */
+static bool at_identifier_clause(const Parser *parser)
+{
+    if (!parser_at(parser, "IDENTIFIER (")) return false;
+    const Parser inside = {.token = parser->token + 2};
+    if (!parser_at_identifier(&inside) || parser_at(&inside, "CASE")) return true;
+    const Parser after = {.token = inside.token + 1};
+    return !parser_at_identifier(&after) && !parser_at(&after, ",");
+}
+
 Status parse_name_parts(Parser *parser, NameList *parts)
 {
     do {
-        TRY(parser_at(parser, "IDENTIFIER (") ? parse_identifier_clause(parser, parts)
-                                              : append_identifier(parser, parts));
+        TRY(at_identifier_clause(parser) ? parse_identifier_clause(parser, parts)
+                                         : append_identifier(parser, parts));
     } while (!parser_at(parser, ". *") && parser_accept(parser, "."));
     return STATUS_OK;
 }

@@ -14,7 +14,9 @@ SCRIPTS = sorted(Path(__file__).parent.glob("*.test"))
 HEADING = re.compile(
     r"statement ok|statement error (?P<error>[\w.]+)|query (?P<types>[IRBT]+)(?P<sort> rowsort)?"
 )
-SESSION_STATE = re.compile(r"(SET|RESET|USE|DECLARE|(CREATE|CREATE OR REPLACE|DROP) TEMP(ORARY)?)\b")
+SESSION_STATE = re.compile(
+    r"(SET|RESET|USE|DECLARE|(CREATE|CREATE OR REPLACE|DROP) TEMP(ORARY)?)\b"
+)
 TYPES = {"I": [int], "R": [Decimal], "B": [bool], "T": [str, list, tuple]}
 
 

@@ -97,6 +97,11 @@ static Status check_codec(Session *session, const char *value, Error *error)
     return value ? parquet_compression_parse(value, &compression, error) : STATUS_OK;
 }
 
+static Status check_limit(Session *session, const char *value, Error *error)
+{
+    return read_number(value, -1, INT32_MAX, &(int64_t){0}, error);
+}
+
 typedef struct {
     const char *name;
 
@@ -119,6 +124,8 @@ static const Setting settings[] = {
     {USER_METADATA_SETTING},
     {"session.timeZone", NULL, set_time_zone},
     {"parquet.compression.codec", NULL, check_codec},
+    {"cteRecursionLevelLimit", NULL, check_limit},
+    {"cteRecursionRowLimit", NULL, check_limit},
     {"retentionDurationCheck.enabled", "true|false"},
 
     /* These would change results, so any other value is refused rather than ignored. */

@@ -48,6 +48,8 @@ Status execute(Execution *execution, Plan *plan, Operator *consumer)
         [PLAN_JOIN] = execute_join,       [PLAN_SORT] = execute_sort,
         [PLAN_LIMIT] = execute_limit,     [PLAN_UNION] = execute_union,
         [PLAN_REPEAT] = execute_repeat,   [PLAN_CHECK] = execute_check,
+        [PLAN_WINDOW] = execute_window,   [PLAN_UNNEST] = execute_unnest,
+        [PLAN_RECURSE] = execute_recurse,
     };
     NEED(consumer);
     if (!wants_more(execution, consumer)) return STATUS_OK;

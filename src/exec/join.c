@@ -323,7 +323,8 @@ static Status build_table(Joiner *joiner, Plan *left)
         types[i] = key->right->type;
         nulls_match[i] = key->nulls_match;
         TRY(append_expr(execution->planner, &left_keys, key->left));
-        if (key->nulls_match || join_keeps_unmatched_left(join->kind)) continue;
+        if (key->nulls_match || join_keeps_unmatched_left(join->kind) || execution->will_repeat)
+            continue;
         TRY(join_filter_apply(execution->planner, left, key->left, keys.columns[i]));
     }
     NEED(joiner->left_keys =

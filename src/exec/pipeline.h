@@ -38,6 +38,7 @@ struct Execution {
     Arena **scratch;
     uint32_t source_count;
     bool counts_rows;
+    bool will_repeat; /* The running plan will run again, so nothing may narrow its scans. */
 
     pthread_mutex_t mutex; /* For workers that wait for each other. */
     pthread_cond_t changed;
@@ -65,6 +66,7 @@ typedef Status ExecuteNode(Execution *execution, Plan *plan, Operator *consumer)
 ExecuteNode execute_scan, execute_rows, execute_range;
 ExecuteNode execute_filter, execute_project, execute_limit, execute_repeat, execute_check;
 ExecuteNode execute_aggregate, execute_join, execute_sort;
+ExecuteNode execute_window, execute_unnest, execute_recurse;
 
 MUST_CHECK static inline Status push(Operator *consumer, Worker *worker, const Batch *batch)
 {

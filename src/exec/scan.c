@@ -56,9 +56,9 @@ typedef struct {
     int64_t first_row;
     const uint32_t *rows; /* NULL while that is all of them. */
     Batch batch;
-} Window;
+} RowWindow;
 
-static const Vector *row_positions(const Window *window, Worker *worker)
+static const Vector *row_positions(const RowWindow *window, Worker *worker)
 {
     const uint32_t count = window->batch.row_count;
     Vector *positions = vector_create(type_of(TYPE_BIGINT), count, worker->scratch, worker->error);
@@ -69,7 +69,7 @@ static const Vector *row_positions(const Window *window, Worker *worker)
     return positions;
 }
 
-static Status load_column(const Scanner *scanner, Worker *worker, Window *window, uint32_t index)
+static Status load_column(const Scanner *scanner, Worker *worker, RowWindow *window, uint32_t index)
 {
     const Vector **out = &window->batch.columns[index];
     if (*out) return STATUS_OK;
@@ -98,7 +98,8 @@ static Status load_column(const Scanner *scanner, Worker *worker, Window *window
     return *out ? STATUS_OK : STATUS_FAILED;
 }
 
-static Status apply_filter(const Scanner *scanner, Worker *worker, Window *window, uint32_t index)
+static Status apply_filter(const Scanner *scanner, Worker *worker, RowWindow *window,
+                           uint32_t index)
 {
     const ScanFilter *filter = &scanner->filters[index];
     for (uint32_t i = 0; i < filter->columns.count; i++) {
@@ -126,7 +127,7 @@ static Status apply_filter(const Scanner *scanner, Worker *worker, Window *windo
     return STATUS_OK;
 }
 
-static Status scan_window(const Scanner *scanner, Worker *worker, Window *window,
+static Status scan_window(const Scanner *scanner, Worker *worker, RowWindow *window,
                           Operator *consumer)
 {
     const Plan *plan = scanner->plan;
@@ -163,7 +164,7 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
         WindowRows live = {first_row, NULL, count};
         TRY(source_file_skip_deleted(&morsel->file->content, &live, worker->scratch,
                                      worker->error));
-        Window window = {morsel, reader, first_row, live.rows};
+        RowWindow window = {morsel, reader, first_row, live.rows};
         TRY(new_batch(worker, live.count, scanner->inputs.count, &window.batch));
         if (live.count) TRY(scan_window(scanner, worker, &window, consumer));
         TRY(next_batch(scanner->execution, worker, mark, consumer, &more));

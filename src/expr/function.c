@@ -2,7 +2,9 @@
 
 #include "expr/aggregate_function.h"
 #include "expr/evaluator.h"
+#include "expr/generator.h"
 #include "expr/lambda.h"
+#include "expr/window_function.h"
 
 static const struct {
     const char *title;
@@ -41,6 +43,7 @@ static const struct {
     {"", order_key_functions},
 
     {"Avro", avro_functions},
+    {"Groups and time windows", time_window_functions},
 
     {"Session", session_functions},
     {"Chance", random_functions},
@@ -52,6 +55,9 @@ static const struct {
     const Usage *(*at)(size_t index);
 } other_families[] = {
     {"Aggregates", aggregate_usage_at},
+    {"Windows", window_usage_at},
+    {"Groups and time windows", grouping_usage_at},
+    {"Generators", generator_usage_at},
 };
 
 static const Usage *find_usage(size_t index, const char **title)

@@ -70,7 +70,7 @@ extern const ScalarFunction digest_functions[], encoding_functions[], hash_funct
 extern const ScalarFunction arithmetic_functions[], conditional_functions[], conversion_functions[],
     datetime_functions[], datetime_text_functions[], json_functions[], math_functions[],
     nested_functions[], pattern_functions[], session_functions[], string_functions[],
-    timespan_functions[];
+    time_window_functions[], timespan_functions[];
 
 extern const ScalarFunction array_functions[], csv_functions[], higher_order_functions[],
     json_path_functions[], map_functions[], order_key_functions[], sequence_functions[],

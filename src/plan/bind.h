@@ -82,8 +82,8 @@ struct Binder {
     LIST(Subquery *) subqueries;
     LIST(PaddedColumn) padded_columns; /* See char_type.h. */
     CommonTableScope *common_tables;
-    const Scope *outer;      /* Of the query that a subquery stands in. */
-    Subquery *open_subquery; /* That subquery; NULL where it may not name `outer`. */
+    Subquery *open_subquery; /* The innermost one that is being bound. */
+    const Scope *outer;      /* Of the query that it stands in; NULL where that may not be named. */
 
     NameList open_definitions;
     uint32_t inner_definitions;      /* Entered since the outermost of those. */
@@ -111,6 +111,8 @@ typedef struct {
 } Bound;
 
 typedef struct Grouping Grouping;
+typedef struct Windows Windows;
+typedef struct TimeWindow TimeWindow;
 typedef struct LambdaScope LambdaScope;
 
 /* What an expression can see. */
@@ -122,6 +124,8 @@ struct Scope {
     bool prefers_aliases;        /* They are found before columns instead, */
     bool keys_hide_aliases;      /* but perhaps not before those that are grouping keys. */
     Grouping *grouping;          /* Gathers aggregates. NULL where none is allowed. */
+    Windows *windows;            /* Likewise for calls with OVER, */
+    TimeWindow *time_window;     /* and for `window`. */
     bool in_aggregate;
     const LambdaScope *lambda; /* The innermost one around the expression, or NULL. */
 };
@@ -139,7 +143,7 @@ MUST_CHECK Plan *bind_query(Binder *binder, const Relation *query);
 
 MUST_CHECK Status bind_relation(Binder *binder, const Relation *relation, Bound *out);
 
-/* Lets all that is bound from now on name the tables that a WITH defines. */
+/* Lets all that is bound from now on name the tables that a WITH defines (bind_with.c). */
 MUST_CHECK Status bind_common_tables(Binder *binder, const Relation *with);
 
 /* Names the first `count` outputs of `plan`, which may be NULL after an error. */
@@ -166,6 +170,9 @@ MUST_CHECK Status attach_subqueries(Binder *binder, Plan **plan, const Expr *exp
 /* The same for a join's condition: each goes to the side that it depends on. */
 MUST_CHECK Status attach_subqueries_to_sides(Binder *binder, Plan **left, Plan **right,
                                              const Expr *expr);
+
+/* `value`, or if it is volatile, a subquery that gives it: so each row draws it just once. */
+MUST_CHECK const Expr *bind_once(Binder *binder, const Expr *value);
 
 /* Filters `*plan` by a bound condition, which may be NULL after an error. */
 MUST_CHECK Status apply_condition(Binder *binder, Plan **plan, const Expr *condition);

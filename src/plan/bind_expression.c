@@ -89,16 +89,24 @@ static bool names_an_argument(const Node *node)
     return false;
 }
 
+Status bind_named_values(Binder *binder, const Scope *scope, const Node *call, ExprList *values,
+                         NameList *names)
+{
+    Planner *planner = &binder->planner;
+    for (uint32_t i = 0; i < call->arguments.count; i++) {
+        const Node *argument = call->arguments.items[i];
+        TRY(append_expr(planner, values, bind_expression(binder, scope, argument)));
+        TRY(LIST_APPEND(planner->arena, planner->error, names, argument->alias));
+    }
+    return STATUS_OK;
+}
+
 static const Expr *bind_call_by_names(Binder *binder, const Scope *scope, const Node *node)
 {
     Planner *planner = &binder->planner;
     ExprList values = {0};
     NameList names = {0};
-    for (uint32_t i = 0; i < node->arguments.count; i++) {
-        const Node *argument = node->arguments.items[i];
-        TRY_OR_NULL(append_expr(planner, &values, bind_expression(binder, scope, argument)));
-        TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &names, argument->alias));
-    }
+    TRY_OR_NULL(bind_named_values(binder, scope, node, &values, &names));
     planner->exprs.sql_position = node->position;
     return expr_call_by_names(&planner->exprs, node->text, values.items, names.items, values.count);
 }
@@ -140,11 +148,37 @@ static const Expr *bind_operation(Binder *binder, const Scope *scope, const Node
     }
 }
 
+static const Expr *bind_call(Binder *binder, const Scope *scope, const Node *node)
+{
+    ExprContext *context = &binder->planner.exprs;
+    if (node->aliases) {
+        return REFUSE(context, ERROR_UDTF_ALIAS_NUMBER_MISMATCH,
+                      "only a generator takes a list of names");
+    }
+    if (node->over) return bind_window_call(binder, scope, node);
+    const CatalogEntry *routine;
+    TRY_OR_NULL(find_routine(binder, node, false, &routine));
+    if (routine) return bind_routine_call(binder, scope, routine, node);
+    if (window_function_exists(node->text)) {
+        return REFUSE(context, ERROR_WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE, "`%s` needs OVER",
+                      node->text);
+    }
+    if (is_generator(node)) {
+        return REFUSE(context, ERROR_UNSUPPORTED_GENERATOR,
+                      "`%s` gives rows, so it can stand only by itself in a select list or in FROM",
+                      node->text);
+    }
+    if (aggregate_exists(node->text)) return bind_aggregate(binder, scope, node);
+    if (is_grouping_test(node)) return bind_grouping_test(binder, scope, node);
+    if (is_time_window(node)) return bind_time_window(binder, scope, node);
+    if (name_equal(node->text, "input_file_name")) return bind_input_file_name(binder, scope, node);
+    if (call_has_lambda(node)) return bind_call_with_lambdas(binder, scope, node);
+    return names_an_argument(node) ? bind_call_by_names(binder, scope, node)
+                                   : bind_operation(binder, scope, node);
+}
+
 static const Expr *bind_node(Binder *binder, const Scope *scope, const Node *node)
 {
-    const CatalogEntry *routine = NULL;
-    if (node->kind == NODE_CALL) TRY_OR_NULL(find_routine(binder, node, false, &routine));
-    if (routine) return bind_routine_call(binder, scope, routine, node);
     switch (node->kind) {
     case NODE_LITERAL:
         return node->literal;
@@ -165,17 +199,9 @@ static const Expr *bind_node(Binder *binder, const Scope *scope, const Node *nod
     case NODE_EXISTS:
     case NODE_IN_QUERY:
         return bind_subquery(binder, scope, node);
+    case NODE_CALL:
+        return bind_call(binder, scope, node);
     default:
-        if (node->kind == NODE_CALL && aggregate_exists(node->text)) {
-            return bind_aggregate(binder, scope, node);
-        }
-        if (node->kind == NODE_CALL && call_has_lambda(node)) {
-            return bind_call_with_lambdas(binder, scope, node);
-        }
-        if (node->kind == NODE_CALL && name_equal(node->text, "input_file_name")) {
-            return bind_input_file_name(binder, scope, node);
-        }
-        if (names_an_argument(node)) return bind_call_by_names(binder, scope, node);
         return bind_operation(binder, scope, node);
     }
 }
@@ -206,10 +232,10 @@ const Expr *bind_condition(Binder *binder, const Scope *scope, const Node *node)
 const Vector *bind_constant(Binder *binder, const Node *node, const char *clause)
 {
     const uint32_t subqueries_before = binder->subqueries.count;
-    Subquery *open_subquery = binder->open_subquery;
-    binder->open_subquery = NULL;
+    const Scope *outer = binder->outer;
+    binder->outer = NULL;
     const Expr *expr = bind_expression(binder, &(Scope){.clause = clause}, node);
-    binder->open_subquery = open_subquery;
+    binder->outer = outer;
     if (!expr) return NULL;
     if (expr->kind == EXPR_LITERAL) return expr->literal;
     if (binder->subqueries.count == subqueries_before) {
@@ -222,17 +248,4 @@ const Vector *bind_constant(Binder *binder, const Node *node, const char *clause
               clause);
     error_locate(binder->planner.error, node->position);
     return NULL;
-}
-
-Status apply_condition(Binder *binder, Plan **plan, const Expr *condition)
-{
-    ExprList conditions = {0};
-    TRY(append_conjuncts(&binder->planner, &conditions, condition));
-    for (uint32_t i = 0; i < conditions.count; i++) {
-        Subquery *subquery = find_subquery(binder, conditions.items[i]);
-        if (subquery) subquery->is_filter = true;
-    }
-    TRY(attach_subqueries(binder, plan, condition));
-    NEED(*plan = plan_filter(&binder->planner, *plan, conditions));
-    return STATUS_OK;
 }

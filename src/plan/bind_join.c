@@ -66,17 +66,19 @@ typedef struct {
     const Plan *plan;
 } Side;
 
+static bool belongs_to_side(const Expr *expr, void *state);
+
+static Status stop_if_on_side(const Expr **place, void *side)
+{
+    return expr_any(*place, belongs_to_side, side) ? STATUS_FAILED : STATUS_OK;
+}
+
 /* Whether it is a column of that side, or a subquery that is tested against one. */
 static bool belongs_to_side(const Expr *expr, void *state)
 {
     const Side *side = state;
-    const Subquery *subquery = find_subquery(side->binder, expr);
-    for (uint32_t i = 0; subquery && i < subquery->join.keys.count; i++) {
-        if (expr_any(subquery->join.keys.items[i].left, belongs_to_side, state)) return true;
-    }
-    for (uint32_t i = 0; subquery && i < subquery->outer_values.count; i++) {
-        if (expr_any(subquery->outer_values.items[i], belongs_to_side, state)) return true;
-    }
+    Subquery *subquery = find_subquery(side->binder, expr);
+    if (subquery) return subquery_visit_outer(subquery, stop_if_on_side, state) != STATUS_OK;
     return expr->kind == EXPR_COLUMN && find_column(&side->plan->outputs, expr->column) >= 0;
 }
 
@@ -92,7 +94,7 @@ Status attach_subqueries_to_sides(Binder *binder, Plan **left, Plan **right, con
     if (uses_left && belongs_to_side(expr, &(Side){binder, *right})) {
         return BIND_FAIL(binder, subquery->join.sql_position,
                          ERROR_UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY,
-                         "a subquery in a join's condition cannot depend on both of its sides");
+                         "a subquery in this kind of join cannot depend on both of its sides");
     }
     return attach_subqueries(binder, uses_left ? left : right, expr);
 }
@@ -102,8 +104,11 @@ Status bind_join(Binder *binder, const Relation *relation, Bound *out)
     Planner *planner = &binder->planner;
     Bound sides[2];
     TRY(bind_relation(binder, relation->input, &sides[0]));
-    TRY(bind_relation(binder, relation->right, &sides[1]));
-    Join join = {.kind = relation->join.kind, .sql_position = relation->position};
+    Subquery right = {.join = {.kind = relation->join.kind, .sql_position = relation->position}};
+    const Scope left = {&sides[0].columns};
+    TRY(relation->join.lateral ? bind_dependent(binder, &left, relation->right, &right, &sides[1])
+                               : bind_relation(binder, relation->right, &sides[1]));
+    Join join = right.join;
 
     *out = (Bound){0};
     NameList names = relation->join.using_columns;
@@ -117,7 +122,14 @@ Status bind_join(Binder *binder, const Relation *relation, Bound *out)
 
     if (relation->join.condition) {
         const Scope scope = {&out->columns, "ON"};
+        const uint32_t subqueries_before = binder->subqueries.count;
         const Expr *condition = bind_condition(binder, &scope, relation->join.condition);
+        /* A subquery in that of an inner join can wait until the join is made, and then name both
+         * sides. */
+        if (join.kind == JOIN_INNER && binder->subqueries.count > subqueries_before) {
+            NEED(out->plan = plan_join(planner, sides[0].plan, sides[1].plan, join));
+            return apply_condition(binder, &out->plan, condition);
+        }
         TRY(attach_subqueries_to_sides(binder, &sides[0].plan, &sides[1].plan, condition));
         TRY(append_conjuncts(planner, &join.conditions, condition));
     }

@@ -9,6 +9,16 @@ Status bind_add_column(Binder *binder, NamedColumns *columns, NamedColumn column
     return LIST_APPEND(binder->planner.arena, binder->planner.error, columns, column);
 }
 
+Status bind_add_columns(Binder *binder, NamedColumns *columns, const ExprList *added)
+{
+    for (uint32_t i = 0; i < added->count; i++) {
+        TRY(bind_add_column(
+            binder, columns,
+            (NamedColumn){.name = added->items[i]->name, .value = added->items[i]}));
+    }
+    return STATUS_OK;
+}
+
 /* Whether the first `count` parts of a name, `t`, `db.t` or `catalog.db.t`, lead to the column's
  * table. */
 static bool is_qualified_by(const NamedColumn *column, const char *const *parts, uint32_t count)
@@ -44,12 +54,11 @@ static Match match_name(const NamedColumns *columns, const Name *name)
     return match;
 }
 
-static bool is_grouping_key(const Grouping *grouping, const Expr *value)
+const Expr *match_column(const NamedColumns *columns, const Name *name, uint32_t *parts_used)
 {
-    for (uint32_t i = 0; grouping && i < grouping->keys.count; i++) {
-        if (expr_equal(grouping->keys.items[i], value)) return true;
-    }
-    return false;
+    const Match match = match_name(columns, name);
+    *parts_used = match.parts_used;
+    return match.value;
 }
 
 static Match match_in_scope(const Scope *scope, const Name *name)
@@ -59,11 +68,32 @@ static Match match_in_scope(const Scope *scope, const Name *name)
     const Match column = match_name(scope->columns, name);
     if (scope->in_aggregate || (column.value && !scope->prefers_aliases)) return column;
     if (scope->keys_hide_aliases && column.value &&
-        is_grouping_key(scope->grouping, column.value)) {
+        grouping_find_key(scope->grouping, column.value) >= 0) {
         return column;
     }
     const Match alias = match_name(scope->aliases, name);
     return alias.value && alias.parts_used >= column.parts_used ? alias : column;
+}
+
+bool scope_has_name(const Scope *scope, const Name *name)
+{
+    return match_in_scope(scope, name).value != NULL;
+}
+
+/* Looks through the queries around this one, the nearest first. */
+static Status match_outside(Binder *binder, const Name *name, Match *out)
+{
+    Subquery *subquery = binder->open_subquery;
+    for (const Scope *outer = binder->outer; outer; subquery = subquery->enclosing) {
+        *out = match_name(outer->columns, name);
+        if (out->value) {
+            NEED(out->value = correlate(binder, subquery, out->value,
+                                        name->parts.items[out->parts_used - 1]));
+            break;
+        }
+        outer = subquery->enclosing_outer;
+    }
+    return STATUS_OK;
 }
 
 static const char *spell_name(Binder *binder, const Name *name)
@@ -87,11 +117,6 @@ static Status fail_unresolved(Binder *binder, const Scope *scope, const Name *na
     Error *error = binder->planner.error;
     const char *spelled = spell_name(binder, name);
     NEED(spelled);
-    if (binder->outer && match_name(binder->outer->columns, name).value) {
-        return BIND_FAIL(binder, name->position, ERROR_UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY,
-                         "%s belongs to the outer query, which WITH and constants cannot name",
-                         spelled);
-    }
     error_set(error, ERROR_UNRESOLVED_COLUMN, "there is no column %s here", spelled);
     error_locate(error, name->position);
     NearestName nearest = {.wanted = name_last(name)};
@@ -120,14 +145,13 @@ const Expr *bind_column(Binder *binder, const Scope *scope, const Name *name)
         TRY_OR_NULL(find_metadata_columns(binder, scope->columns, &metadata));
         match = match_name(&metadata, name);
     }
-    if (!match.value && binder->outer && binder->open_subquery) {
-        match = match_name(binder->outer->columns, name);
-        if (match.value && !(match.value = correlate(binder, match.value, name_last(name))))
-            return NULL;
-    }
+    if (!match.value) TRY_OR_NULL(match_outside(binder, name, &match));
     if (!match.value) match = match_name(binder->arguments, name);
     if (!match.value && needs_no_parentheses(name))
         return expr_call(context, name->parts.items[0], NULL, 0);
+    if (!match.value && name_equal(name->parts.items[0], "grouping__id"))
+        return bind_grouping_test(binder, scope,
+                                  &(Node){NODE_CALL, name->position, .text = "grouping_id"});
     if (!match.value) TRY_OR_NULL(bind_variable(binder, name, &match.value, &match.parts_used));
     if (!match.value) {
         fail_unresolved(binder, scope, name);
@@ -180,10 +204,12 @@ Status bind_star(Binder *binder, const Scope *scope, const Node *star, NamedColu
         column.is_hidden = false;
         TRY(bind_add_column(binder, out, column));
     }
-    if (out->count > before) return STATUS_OK;
-    if (parts->count) return bind_struct_star(binder, scope, star, out);
-    return BIND_FAIL(binder, star->position, ERROR_INVALID_USAGE_OF_STAR_OR_REGEX,
-                     "there are no columns for * to stand for");
+    if (out->count == before && parts->count == 0) {
+        return BIND_FAIL(binder, star->position, ERROR_INVALID_USAGE_OF_STAR_OR_REGEX,
+                         "there are no columns for * to stand for");
+    }
+    if (out->count == before) TRY(bind_struct_star(binder, scope, star, out));
+    return exclude_columns(binder, scope, star, out, before);
 }
 
 const char *derived_name(Binder *binder, const Node *node, const Expr *value)

@@ -1,4 +1,4 @@
-/* bind_relation.c: queries and what stands in FROM, by kind; aliases, VALUES and WITH. */
+/* bind_relation.c: queries and what stands in FROM, by kind; aliases, VALUES and samples. */
 #include "column/builder.h"
 #include "expr/evaluator.h"
 #include "plan/bind_internal.h"
@@ -16,12 +16,7 @@ Status bind_plan(Binder *binder, Plan *plan, uint32_t count, Bound *out)
 {
     NEED(plan);
     *out = (Bound){plan};
-    for (uint32_t i = 0; i < count; i++) {
-        const Expr *column = plan->outputs.items[i];
-        TRY(bind_add_column(binder, &out->columns,
-                            (NamedColumn){.name = column->name, .value = column}));
-    }
-    return STATUS_OK;
+    return bind_add_columns(binder, &out->columns, &(ExprList){plan->outputs.items, count});
 }
 
 Status bind_alias(Binder *binder, Bound *bound, const char *table, const NameList *columns,
@@ -131,53 +126,6 @@ static Status bind_values(Binder *binder, const Relation *relation, Bound *out)
     return bind_plan(binder, plan_structs(planner, structs), width, out);
 }
 
-/* Each use of a common table gets a plan of its own, into which its filters can sink. But one that
- * may give other rows each time is computed once. */
-static Status define_common_table(Binder *binder, const CommonTable *table)
-{
-    Planner *planner = &binder->planner;
-    CommonTableScope *scope = ARENA_NEW(planner->arena, CommonTableScope, 1, planner->error);
-    NEED(scope);
-    *scope = (CommonTableScope){binder->common_tables, table};
-    Subquery *open_subquery = binder->open_subquery;
-    binder->open_subquery = NULL;
-    NEED(scope->unused = bind_query(binder, table->query));
-    binder->open_subquery = open_subquery;
-    if (plan_is_volatile(scope->unused)) {
-        NEED(scope->shared = ARENA_NEW(planner->arena, SharedRows, 1, planner->error));
-        scope->shared->plan = scope->unused;
-    }
-    binder->common_tables = scope;
-    return STATUS_OK;
-}
-
-static Status bind_common_table(Binder *binder, CommonTableScope *scope, Bound *out)
-{
-    Planner *planner = &binder->planner;
-    Plan *plan = scope->unused;
-    scope->unused = NULL;
-    if (scope->shared) {
-        plan = plan_rows(planner, plan_schema(planner, scope->shared->plan), scope->shared);
-    } else if (!plan) {
-        CommonTableScope *current = binder->common_tables;
-        binder->common_tables = scope->outer;
-        plan = bind_query(binder, scope->table->query);
-        binder->common_tables = current;
-    }
-    NEED(plan);
-    TRY(bind_plan(binder, plan, plan->outputs.count, out));
-    return bind_alias(binder, out, scope->table->name, &scope->table->columns,
-                      scope->table->position);
-}
-
-Status bind_common_tables(Binder *binder, const Relation *with)
-{
-    for (uint32_t i = 0; i < with->common_tables.count; i++) {
-        TRY(define_common_table(binder, &with->common_tables.items[i]));
-    }
-    return STATUS_OK;
-}
-
 static Status bind_with(Binder *binder, const Relation *relation, Bound *out)
 {
     CommonTableScope *outer = binder->common_tables;
@@ -191,13 +139,32 @@ static Status bind_named_table(Binder *binder, const Relation *relation, Bound *
 {
     const Name *name = &relation->table.name;
     const TimeTravel *as_of = &relation->table.as_of;
-    for (CommonTableScope *scope = binder->common_tables; scope; scope = scope->outer) {
-        if (name->parts.count > 1 || !name_equal(scope->table->name, name_last(name))) continue;
-        if (!as_of->version && !as_of->timestamp) return bind_common_table(binder, scope, out);
-        return FAIL(binder->planner.error, ERROR_UNSUPPORTED_FEATURE,
-                    "`%s` is defined by WITH, so it has no earlier versions", name_last(name));
-    }
-    return bind_table(binder, name, as_of, out);
+    CommonTableScope *common = find_common_table(binder, name);
+    if (!common) return bind_table(binder, name, as_of, out);
+    if (!as_of->version && !as_of->timestamp) return bind_common_table(binder, common, out);
+    return FAIL(binder->planner.error, ERROR_UNSUPPORTED_FEATURE,
+                "`%s` is defined by WITH, so it has no earlier versions", name_last(name));
+}
+
+static Status bind_sample(Binder *binder, const Relation *relation, Bound *out)
+{
+    ExprContext *context = &binder->planner.exprs;
+    TRY(bind_relation(binder, relation->input, out));
+    const Vector *given = bind_constant(binder, relation->sample.fraction, "TABLESAMPLE");
+    NEED(given);
+    const Expr *fraction =
+        expr_cast(context, expr_literal(context, given), type_of(TYPE_DOUBLE), CAST_IMPLICIT);
+    const Vector *value = fraction ? evaluate_constant(context, fraction) : NULL;
+    NEED(value);
+    if (vector_is_null(value, 0) || !(vector_double(value, 0) >= 0 && vector_double(value, 0) <= 1))
+        return FAIL(context->error, ERROR_INVALID_PARAMETER_VALUE,
+                    "a sample takes from none to all of the rows");
+    const Expr *seed = NULL;
+    if (relation->sample.seed)
+        NEED(seed =
+                 bind_expression(binder, &(Scope){.clause = "TABLESAMPLE"}, relation->sample.seed));
+    const Expr *draw = expr_call(context, "rand", &seed, seed != NULL);
+    return apply_condition(binder, &out->plan, expr_compare(context, COMPARE_LESS, draw, fraction));
 }
 
 static Status bind_by_kind(Binder *binder, const Relation *relation, Bound *out)
@@ -206,6 +173,8 @@ static Status bind_by_kind(Binder *binder, const Relation *relation, Bound *out)
     case RELATION_TABLE:
         return bind_named_table(binder, relation, out);
     case RELATION_FUNCTION:
+        if (is_generator(relation->function))
+            return bind_generator_table(binder, relation->function, out);
         return bind_table_function(binder, relation->function, out);
     case RELATION_VALUES:
         return bind_values(binder, relation, out);
@@ -225,6 +194,12 @@ static Status bind_by_kind(Binder *binder, const Relation *relation, Bound *out)
         return bind_select(binder, relation, NULL, out);
     case RELATION_ORDER:
         return bind_order(binder, relation, out);
+    case RELATION_SAMPLE:
+        return bind_sample(binder, relation, out);
+    case RELATION_PIVOT:
+        return bind_pivot(binder, relation, out);
+    case RELATION_UNPIVOT:
+        return bind_unpivot(binder, relation, out);
     default:
         return bind_with(binder, relation, out);
     }

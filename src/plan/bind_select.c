@@ -1,166 +1,220 @@
-/* bind_select.c: SELECT, with its grouping, its order and its limit.
+/* bind_select.c: SELECT, with the ORDER BY that can see into it.
  *
  * Every clause is first bound against the columns of FROM. Only then is it known whether the query
- * aggregates, and the plan is stacked up: filter, aggregation, HAVING, projection, DISTINCT, sort.
- */
+ * aggregates, and the plan is stacked up: filter, time window, aggregation, HAVING, generators,
+ * windows, QUALIFY, projection, DISTINCT, sort. */
 #include "plan/bind_internal.h"
 #include "plan/char_type.h"
 
 typedef struct {
     Binder *binder;
+    const Relation *query;
     Bound from;
     NamedColumns items;
+    TimeWindow time_window;
     Grouping grouping;
     const Expr *having;
+    LIST(Generated) generators;
+    Windows windows;
+    const Expr *qualify;
     SortKeyList keys;
 } Select;
 
-static Status bind_items(Select *select, const NodeList *nodes)
+static Scope scope_of(Select *select, const char *clause)
+{
+    const bool may_aggregate = select->query->select.pipe != PIPE_ROWS;
+    return (Scope){.columns = &select->from.columns,
+                   .clause = clause,
+                   .aliases = &select->items,
+                   .grouping = may_aggregate ? &select->grouping : NULL,
+                   .windows = &select->windows,
+                   .time_window = &select->time_window};
+}
+
+/* A time window in GROUP BY gives all clauses a column, in the place of any other of its name. */
+static Status name_time_window(Select *select)
+{
+    const NodeList *keys = &select->query->select.group_by;
+    const Scope scope = scope_of(select, "GROUP BY");
+    NamedColumns *columns = &select->from.columns;
+    for (uint32_t i = 0; i < keys->count; i++) {
+        if (!is_time_window(keys->items[i])) continue;
+        const Expr *column = bind_expression(select->binder, &scope, keys->items[i]);
+        NEED(column);
+        for (uint32_t j = 0; j < columns->count; j++) {
+            columns->items[j].is_hidden |= name_equal(columns->items[j].name, column->name);
+        }
+        return bind_add_columns(select->binder, columns, &(ExprList){&column, 1});
+    }
+    return STATUS_OK;
+}
+
+static Status bind_generator_item(Select *select, const Scope *scope, const Node *node,
+                                  NamedColumns *earlier)
 {
     Binder *binder = select->binder;
+    Generated generated;
+    TRY(bind_generator(binder, scope, node, &generated));
+    TRY(LIST_APPEND(binder->planner.arena, binder->planner.error, &select->generators, generated));
+    if (node->alias || node->aliases) TRY(bind_add_columns(binder, earlier, &generated.columns));
+    return bind_add_columns(binder, &select->items, &generated.columns);
+}
+
+static Status bind_items(Select *select)
+{
+    Binder *binder = select->binder;
+    const NodeList *nodes = &select->query->select.items;
+    const PipeKind pipe = select->query->select.pipe;
     NamedColumns earlier = {0};
-    const Scope scope = {.columns = &select->from.columns,
-                         .clause = "SELECT",
-                         .aliases = &earlier,
-                         .grouping = &select->grouping};
+    Scope scope = scope_of(select, pipe == PIPE_ROWS ? "this step of a pipe" : "SELECT");
+    scope.aliases = &earlier;
     for (uint32_t i = 0; i < nodes->count; i++) {
         const Node *node = nodes->items[i];
-        if (node->kind == NODE_STAR) {
-            TRY(bind_star(binder, &scope, node, &select->items));
+        if (node->kind == NODE_STAR || is_generator(node)) {
+            TRY(node->kind == NODE_STAR ? bind_star(binder, &scope, node, &select->items)
+                                        : bind_generator_item(select, &scope, node, &earlier));
             continue;
         }
         NamedColumn item = {.value = bind_expression(binder, &scope, node)};
-        item.name = derived_name(binder, node, item.value);
-        TRY(bind_add_column(binder, &select->items, item));
+        NEED(item.name = derived_name(binder, node, item.value));
+        const bool is_aggregate = grouping_is_used_by(&select->grouping, item.value);
+        if (pipe == PIPE_AGGREGATE && !is_aggregate) {
+            return BIND_FAIL(
+                binder, node->position,
+                ERROR_PIPE_OPERATOR_AGGREGATE_EXPRESSION_CONTAINS_NO_AGGREGATE_FUNCTION,
+                "this holds no aggregate; keys go after GROUP BY");
+        }
         /* An alias is a second evaluation, which for rand() would be another value. */
-        if (node->alias && !expr_is_volatile(item.value))
+        const bool may_be_named = node->alias && i + 1 < nodes->count;
+        if (may_be_named && !is_aggregate) item.value = bind_once(binder, item.value);
+        TRY(bind_add_column(binder, &select->items, item));
+        if (may_be_named && !expr_is_volatile(item.value))
             TRY(bind_add_column(binder, &earlier, item));
     }
     return STATUS_OK;
 }
 
-static bool is_ordinal(const Node *node)
+/* The columns that windows and generators give. */
+static Status list_later_columns(Select *select, ExprList *out)
 {
-    return node->kind == NODE_LITERAL && node->literal->type->id == TYPE_INT;
-}
-
-static const Expr *item_at(Binder *binder, const NamedColumns *items, const Node *ordinal,
-                           ErrorClass error_class)
-{
-    const int32_t place = (int32_t)vector_integer(ordinal->literal->literal, 0);
-    if (place >= 1 && (uint32_t)place <= items->count) return items->items[place - 1].value;
-    error_set(binder->planner.error, error_class, "position %d is not among the %u selected", place,
-              items->count);
-    error_locate(binder->planner.error, ordinal->position);
-    return NULL;
-}
-
-static bool is_word_all(const NodeList *nodes)
-{
-    const Node *node = nodes->count == 1 ? nodes->items[0] : NULL;
-    return node && node->kind == NODE_NAME && node->name.parts.count == 1 &&
-           name_equal(node->name.parts.items[0], "all");
-}
-
-static Status bind_group_by(Select *select, const NodeList *nodes)
-{
-    Binder *binder = select->binder;
-    Grouping *grouping = &select->grouping;
-    for (uint32_t i = 0; is_word_all(nodes) && i < select->items.count; i++) {
-        const Expr *value = select->items.items[i].value;
-        if (!grouping_is_used_by(grouping, value)) TRY(grouping_add_key(binder, grouping, value));
+    for (uint32_t i = 0; i < select->generators.count; i++) {
+        TRY(append_exprs(&select->binder->planner, out, &select->generators.items[i].columns));
     }
-    const Scope scope = {&select->from.columns, "GROUP BY", .aliases = &select->items};
-    for (uint32_t i = 0; !is_word_all(nodes) && i < nodes->count; i++) {
+    return append_exprs(&select->binder->planner, out, &select->windows.columns);
+}
+
+/* `|> AGGREGATE` gives its keys first, under their aliases. */
+static Status list_keys(Select *select, const KeyBinder *keys)
+{
+    const NodeList *nodes = &select->query->select.group_by;
+    const Grouping *grouping = &select->grouping;
+    NamedColumns items = {0};
+    TRY(bind_add_columns(select->binder, &items, &grouping->key_columns));
+    for (uint32_t i = 0; i < nodes->count; i++) {
         const Node *node = nodes->items[i];
-        const Expr *key = is_ordinal(node) ? item_at(binder, &select->items, node,
-                                                     ERROR_GROUP_BY_POS_OUT_OF_RANGE)
-                                           : bind_expression(binder, &scope, node);
-        if (key && grouping_is_used_by(grouping, key)) {
-            return BIND_FAIL(binder, node->position,
-                             is_ordinal(node) ? ERROR_GROUP_BY_POS_AGGREGATE
-                                              : ERROR_GROUP_BY_AGGREGATE,
-                             "an aggregate cannot stand in GROUP BY");
-        }
-        TRY(grouping_add_key(binder, grouping, key));
+        if (!node->alias) continue;
+        uint32_t place;
+        TRY(bind_grouping_key(select->binder, keys, node, &place));
+        if (place < items.count) items.items[place].name = node->alias;
     }
+    for (uint32_t i = 0; i < select->items.count; i++) {
+        TRY(bind_add_column(select->binder, &items, select->items.items[i]));
+    }
+    select->items = items;
     return STATUS_OK;
 }
 
-/* ORDER BY ALL means each column of the result, unless one of them has that name. */
-static bool orders_by_all(const NamedColumns *items, const Relation *order)
-{
-    for (uint32_t i = 0; i < items->count; i++) {
-        if (name_equal(items->items[i].name, "all")) return false;
-    }
-    if (order->order.keys.count != 1) return false;
-    const Node *key = order->order.keys.items[0].value;
-    return is_word_all(&(NodeList){&key, 1});
-}
-
-static Status bind_sort_keys(Binder *binder, const Scope *scope, const NamedColumns *items,
-                             const Relation *order, SortKeyList *out)
-{
-    const bool by_all = orders_by_all(items, order);
-    for (uint32_t i = 0; i < (by_all ? items->count : order->order.keys.count); i++) {
-        const SortItem *item = &order->order.keys.items[by_all ? 0 : i];
-        SortKey key = {.descending = item->descending, .nulls_first = item->nulls_first};
-        if (by_all) {
-            key.value = items->items[i].value;
-        } else if (is_ordinal(item->value)) {
-            key.value = item_at(binder, items, item->value, ERROR_ORDER_BY_POS_OUT_OF_RANGE);
-        } else {
-            key.value = bind_expression(binder, scope, item->value);
-        }
-        NEED(key.value);
-        if (!type_is_ordered(key.value->type)) {
-            return BIND_FAIL(binder, item->value->position, ERROR_DATATYPE_MISMATCH,
-                             "values of type %s have no order", type_name(key.value->type).text);
-        }
-        TRY(LIST_APPEND(binder->planner.arena, binder->planner.error, out, key));
-    }
-    return STATUS_OK;
-}
-
-static Status bind_clauses(Select *select, const Relation *query, const Relation *order)
+static Status bind_groups(Select *select)
 {
     Binder *binder = select->binder;
+    const Relation *query = select->query;
+    const bool is_piped = query->select.pipe == PIPE_AGGREGATE;
+    KeyBinder keys = {&select->grouping, scope_of(select, "GROUP BY"),
+                      is_piped ? &select->from.columns : &select->items};
+    keys.scope.grouping = NULL;
+    keys.scope.windows = NULL;
+    TRY(list_later_columns(select, &keys.later));
+    TRY(bind_group_by(binder, &keys, &query->select.group_by));
+    if (is_piped) TRY(list_keys(select, &keys));
+    if (!query->select.having) return STATUS_OK;
+
+    Scope scope = scope_of(select, "HAVING");
+    scope.prefers_aliases = scope.keys_hide_aliases = true;
+    scope.windows = NULL;
+    NEED(select->having = bind_condition(binder, &scope, query->select.having));
+    if (!uses_any(select->having, &keys.later)) return STATUS_OK;
+    return BIND_FAIL(binder, query->select.having->position, ERROR_UNSUPPORTED_EXPR_FOR_OPERATOR,
+                     "HAVING cannot name a window function or a generator; use QUALIFY");
+}
+
+static bool aggregates(const Select *select)
+{
+    const Grouping *grouping = &select->grouping;
+    return select->query->select.group_by.count || grouping->calls.count || grouping->tests.count ||
+           select->having;
+}
+
+static Status bind_clauses(Select *select, const Relation *order)
+{
+    Binder *binder = select->binder;
+    const Relation *query = select->query;
     if (query->select.where) {
         const Scope scope = {&select->from.columns, "WHERE"};
         TRY(apply_condition(binder, &select->from.plan,
                             bind_condition(binder, &scope, query->select.where)));
     }
-    TRY(bind_items(select, &query->select.items));
-    TRY(bind_group_by(select, &query->select.group_by));
-    Scope scope = {.columns = &select->from.columns,
-                   .clause = "HAVING",
-                   .aliases = &select->items,
-                   .prefers_aliases = true,
-                   .keys_hide_aliases = true,
-                   .grouping = &select->grouping};
-    if (query->select.having)
-        NEED(select->having = bind_condition(binder, &scope, query->select.having));
+    TRY(name_time_window(select));
+    TRY(bind_items(select));
+    TRY(bind_groups(select));
+    Scope scope = scope_of(select, "QUALIFY");
+    if (query->select.qualify)
+        NEED(select->qualify = bind_condition(binder, &scope, query->select.qualify));
     scope.clause = "ORDER BY";
-    scope.keys_hide_aliases = false;
+    scope.prefers_aliases = true;
+    if (!aggregates(select)) scope.grouping = NULL;
     return order ? bind_sort_keys(binder, &scope, &select->items, order, &select->keys) : STATUS_OK;
+}
+
+static Status lift(const Expr **place, void *state)
+{
+    Select *select = state;
+    if (*place) NEED(*place = grouping_lift(select->binder, &select->grouping, *place));
+    return STATUS_OK;
 }
 
 static Status add_aggregation(Select *select)
 {
-    Binder *binder = select->binder;
-    const Grouping *grouping = &select->grouping;
-    NEED(select->from.plan = grouping_plan(binder, grouping, select->from.plan));
+    NEED(select->from.plan = grouping_plan(select->binder, &select->grouping, select->from.plan));
     for (uint32_t i = 0; i < select->items.count; i++) {
-        NamedColumn *item = &select->items.items[i];
-        NEED(item->value = grouping_lift(binder, grouping, item->value));
+        TRY(lift(&select->items.items[i].value, select));
+    }
+    for (uint32_t i = 0; i < select->generators.count; i++) {
+        TRY(lift(&select->generators.items[i].generator.list, select));
+    }
+    for (uint32_t i = 0; i < select->windows.calls.count; i++) {
+        TRY(window_visit_exprs(&select->windows.calls.items[i], lift, select));
     }
     for (uint32_t i = 0; i < select->keys.count; i++) {
-        SortKey *key = &select->keys.items[i];
-        NEED(key->value = grouping_lift(binder, grouping, key->value));
+        TRY(lift(&select->keys.items[i].value, select));
     }
-    if (!select->having) return STATUS_OK;
-    return apply_condition(binder, &select->from.plan,
-                           grouping_lift(binder, grouping, select->having));
+    TRY(lift(&select->qualify, select));
+    TRY(lift(&select->having, select));
+    return select->having ? apply_condition(select->binder, &select->from.plan, select->having)
+                          : STATUS_OK;
+}
+
+static Status add_generators(Select *select)
+{
+    for (uint32_t i = 0; i < select->generators.count; i++) {
+        const Generated *generated = &select->generators.items[i];
+        if (uses_any(generated->generator.list, &select->windows.columns)) {
+            return BIND_FAIL(select->binder, generated->generator.list->sql_position,
+                             ERROR_UNSUPPORTED_GENERATOR,
+                             "a generator cannot name a window function");
+        }
+        TRY(generator_plan(select->binder, generated, &select->from.plan));
+    }
+    return STATUS_OK;
 }
 
 /* Restates a sort key over the results of the select list, so that nothing is computed twice. */
@@ -187,15 +241,6 @@ static const Expr *reuse_results(ExprContext *context, const Expr *expr, void *s
     return NULL;
 }
 
-static Status add_sort(Binder *binder, Plan **plan, SortKeyList keys)
-{
-    for (uint32_t i = 0; i < keys.count; i++) {
-        TRY(attach_subqueries(binder, plan, keys.items[i].value));
-    }
-    NEED(*plan = plan_sort(&binder->planner, *plan, keys));
-    return STATUS_OK;
-}
-
 static Status add_projection(Select *select, bool distinct, Bound *out)
 {
     Binder *binder = select->binder;
@@ -218,8 +263,12 @@ static Status add_projection(Select *select, bool distinct, Bound *out)
         const Expr *column = plan->outputs.items[first_result + i];
         const int32_t length = padded_length(binder, select->items.items[i].value);
         if (length >= 0) TRY(note_padded_column(binder, column, length));
-        TRY(bind_add_column(binder, &out->columns,
-                            (NamedColumn){.name = column->name, .value = column}));
+        NamedColumn result = {.name = column->name, .value = column};
+        if (select->query->select.pipe == PIPE_ROWS) {
+            result.database = select->items.items[i].database;
+            result.table = select->items.items[i].table;
+        }
+        TRY(bind_add_column(binder, &out->columns, result));
     }
     Reuse reuse = {select, &out->columns, distinct};
     for (uint32_t i = 0; i < select->keys.count; i++) {
@@ -231,47 +280,17 @@ static Status add_projection(Select *select, bool distinct, Bound *out)
 
 Status bind_select(Binder *binder, const Relation *query, const Relation *order, Bound *out)
 {
-    Select select = {binder};
+    Select select = {binder, query, .windows = {&query->select.windows}};
     if (query->input) {
         TRY(bind_relation(binder, query->input, &select.from));
     } else {
         TRY(bind_plan(binder, plan_range(&binder->planner, 0, 1, 1), 0, &select.from));
     }
-    TRY(bind_clauses(&select, query, order));
-    if (query->select.group_by.count || select.grouping.calls.count || select.having) {
-        TRY(add_aggregation(&select));
-    }
+    TRY(bind_clauses(&select, order));
+    TRY(time_window_plan(binder, &select.time_window, &select.grouping, &select.from.plan));
+    if (aggregates(&select)) TRY(add_aggregation(&select));
+    TRY(add_generators(&select));
+    TRY(windows_plan(binder, &select.windows, &select.from.plan));
+    if (select.qualify) TRY(apply_condition(binder, &select.from.plan, select.qualify));
     return add_projection(&select, query->select.distinct, out);
-}
-
-static Status bind_row_count(Binder *binder, const Node *node, const char *clause, int64_t *out)
-{
-    if (!node) return STATUS_OK;
-    const Vector *value = bind_constant(binder, node, clause);
-    NEED(value);
-    if (!type_is_integer(value->type) || vector_is_null(value, 0) || vector_integer(value, 0) < 0) {
-        return BIND_FAIL(binder, node->position, ERROR_INVALID_LIMIT_LIKE_EXPRESSION,
-                         "%s takes a whole number that is not negative", clause);
-    }
-    *out = (int64_t)vector_integer(value, 0);
-    return STATUS_OK;
-}
-
-Status bind_order(Binder *binder, const Relation *order, Bound *out)
-{
-    if (order->input->kind == RELATION_SELECT) {
-        TRY(bind_select(binder, order->input, order, out));
-    } else {
-        TRY(bind_relation(binder, order->input, out));
-        SortKeyList keys = {0};
-        TRY(bind_sort_keys(binder, &(Scope){&out->columns, "ORDER BY"}, &out->columns, order,
-                           &keys));
-        TRY(add_sort(binder, &out->plan, keys));
-    }
-    int64_t count = NO_LIMIT;
-    int64_t offset = 0;
-    TRY(bind_row_count(binder, order->order.limit, "LIMIT", &count));
-    TRY(bind_row_count(binder, order->order.offset, "OFFSET", &offset));
-    NEED(out->plan = plan_limit(&binder->planner, out->plan, count, offset));
-    return STATUS_OK;
 }

@@ -4,8 +4,7 @@
  * as often as those counts say. That treats NULLs as equal, as set operations must. */
 #include "plan/bind_internal.h"
 
-/* The plan with its columns cast to `types`, and if `from_left` is given, that as one more. */
-static Plan *conform(Planner *planner, Plan *plan, const Type *const *types, const Expr *from_left)
+Plan *conform_plan(Planner *planner, Plan *plan, const Type *const *types, const Expr *from_left)
 {
     bool is_conforming = !from_left;
     for (uint32_t i = 0; i < plan->outputs.count; i++) {
@@ -22,8 +21,8 @@ static Plan *conform(Planner *planner, Plan *plan, const Type *const *types, con
                                                                                       : NULL;
 }
 
-static Status common_types(Binder *binder, const Relation *relation, const ExprList *left,
-                           const ExprList *right, const Type **types)
+static Status find_common_types(Binder *binder, const Relation *relation, const ExprList *left,
+                                const ExprList *right, const Type **types)
 {
     if (left->count != right->count) {
         return BIND_FAIL(binder, relation->position, ERROR_NUM_COLUMNS_MISMATCH,
@@ -40,6 +39,16 @@ static Status common_types(Binder *binder, const Relation *relation, const ExprL
                          type_name(right->items[i]->type).text);
     }
     return STATUS_OK;
+}
+
+const Type **set_operation_types(Binder *binder, const Relation *relation, const Plan *left,
+                                 const Plan *right)
+{
+    const Type **types =
+        ARENA_NEW(binder->planner.arena, const Type *, left->outputs.count, binder->planner.error);
+    if (types)
+        TRY_OR_NULL(find_common_types(binder, relation, &left->outputs, &right->outputs, types));
+    return types;
 }
 
 /* Adds a count of the rows for which `condition` holds, and gives its column. */
@@ -71,30 +80,32 @@ static Plan *count_and_repeat(Binder *binder, const Relation *relation, Plan *bo
     return plan_repeat(planner, counts, expr_call(context, rule, EXPRS(left, right)));
 }
 
-Status bind_set_operation(Binder *binder, const Relation *relation, Bound *out)
+Plan *bind_set_of(Binder *binder, const Relation *relation, Plan *left, Plan *right)
 {
     Planner *planner = &binder->planner;
-    Plan *left = bind_query(binder, relation->input);
-    Plan *right = left ? bind_query(binder, relation->right) : NULL;
-    NEED(right);
     const uint32_t count = left->outputs.count;
-    const Type **types = ARENA_NEW(planner->arena, const Type *, count, planner->error);
-    NEED(types);
-    TRY(common_types(binder, relation, &left->outputs, &right->outputs, types));
-
+    const Type **types = set_operation_types(binder, relation, left, right);
+    if (!types) return NULL;
     planner->exprs.sql_position = relation->position;
     const Expr *yes = NULL;
     const Expr *no = NULL;
     if (relation->set.operation != SET_UNION) {
-        NEED(yes = expr_boolean(&planner->exprs, true));
-        NEED(no = expr_boolean(&planner->exprs, false));
+        yes = expr_boolean(&planner->exprs, true);
+        no = expr_boolean(&planner->exprs, false);
+        if (!yes || !no) return NULL;
     }
-    NEED(left = conform(planner, left, types, yes));
-    Plan *plan = plan_union(planner, left, conform(planner, right, types, no));
-    if (relation->set.operation != SET_UNION) {
-        plan = count_and_repeat(binder, relation, plan);
-    } else if (!relation->set.all) {
-        plan = bind_distinct(binder, plan);
-    }
-    return bind_plan(binder, plan, count, out);
+    left = conform_plan(planner, left, types, yes);
+    Plan *plan = plan_union(planner, left, conform_plan(planner, right, types, no));
+    if (relation->set.operation == SET_UNION)
+        return relation->set.all ? plan : bind_distinct(binder, plan);
+    plan = count_and_repeat(binder, relation, plan);
+    return plan ? plan_keep(planner, plan, &(ExprList){plan->outputs.items, count}) : NULL;
+}
+
+Status bind_set_operation(Binder *binder, const Relation *relation, Bound *out)
+{
+    Plan *left = bind_query(binder, relation->input);
+    Plan *right = left ? bind_query(binder, relation->right) : NULL;
+    Plan *plan = right ? bind_set_of(binder, relation, left, right) : NULL;
+    return bind_plan(binder, plan, plan ? plan->outputs.count : 0, out);
 }

@@ -3,6 +3,7 @@
  * Where a subquery must be joined depends on where its expression ends up: below an aggregation or
  * above it. So it is first bound as just a column, and whoever places the expression joins it. */
 #include "plan/bind_internal.h"
+#include "plan/char_type.h"
 
 Subquery *find_subquery(const Binder *binder, const Expr *expr)
 {
@@ -29,8 +30,8 @@ static Status bind_in_keys(Binder *binder, const Scope *scope, const Node *node,
     }
     planner->exprs.sql_position = node->position;
     for (uint32_t i = 0; i < values.count; i++) {
-        const Expr *equal =
-            expr_compare(&planner->exprs, COMPARE_EQUAL, values.items[i], columns->items[i]);
+        const Expr *equal = expr_compare(&planner->exprs, COMPARE_EQUAL,
+                                         bind_once(binder, values.items[i]), columns->items[i]);
         NEED(equal);
         const JoinKey key = {equal->arguments[0], equal->arguments[1]};
         TRY(LIST_APPEND(planner->arena, planner->error, &subquery->join.keys, key));
@@ -39,18 +40,59 @@ static Status bind_in_keys(Binder *binder, const Scope *scope, const Node *node,
     return STATUS_OK;
 }
 
+const Expr *correlate(Binder *binder, Subquery *subquery, const Expr *outer_value, const char *name)
+{
+    Planner *planner = &binder->planner;
+    Join *join = &subquery->join;
+    if (!outer_value) return NULL;
+    for (uint32_t i = 0; i < join->arguments.count; i++) {
+        if (expr_equal(join->arguments.items[i], outer_value)) return join->parameters.items[i];
+    }
+    const Expr *parameter = plan_new_column(planner, name, outer_value->type);
+    TRY_OR_NULL(append_expr(planner, &join->parameters, parameter));
+    TRY_OR_NULL(append_expr(planner, &join->arguments, outer_value));
+    const int32_t length = padded_length(binder, outer_value);
+    if (length >= 0) TRY_OR_NULL(note_padded_column(binder, parameter, length));
+    return parameter;
+}
+
+Status bind_dependent(Binder *binder, const Scope *outer, const Relation *relation,
+                      Subquery *subquery, Bound *out)
+{
+    subquery->enclosing = binder->open_subquery;
+    subquery->enclosing_outer = binder->outer;
+    binder->open_subquery = subquery;
+    binder->outer = outer;
+    const Status status = bind_relation(binder, relation, out);
+    binder->open_subquery = subquery->enclosing;
+    binder->outer = subquery->enclosing_outer;
+    return status;
+}
+
+const Expr *bind_once(Binder *binder, const Expr *value)
+{
+    Planner *planner = &binder->planner;
+    if (!value || !expr_is_volatile(value)) return value;
+    Subquery *subquery = ARENA_NEW(planner->arena, Subquery, 1, planner->error);
+    const char *name = derived_name(binder, &(Node){0}, value);
+    if (!subquery || !name) return NULL;
+    subquery->join = (Join){JOIN_SINGLE, .sql_position = value->sql_position};
+    subquery->plan = plan_project(planner, plan_range(planner, 0, 1, 1));
+    subquery->column =
+        plan_project_value(planner, subquery->plan, name, correlate(binder, subquery, value, name));
+    if (!subquery->column) return NULL;
+    TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &binder->subqueries, subquery));
+    return subquery->column;
+}
+
 const Expr *bind_subquery(Binder *binder, const Scope *scope, const Node *node)
 {
     Planner *planner = &binder->planner;
     Subquery *subquery = ARENA_NEW(planner->arena, Subquery, 1, planner->error);
     if (!subquery) return NULL;
-    const Scope *outer = binder->outer;
-    Subquery *enclosing = binder->open_subquery;
-    binder->outer = scope;
-    binder->open_subquery = subquery;
-    Plan *plan = bind_query(binder, node->query);
-    binder->outer = outer;
-    binder->open_subquery = enclosing;
+    Bound bound;
+    TRY_OR_NULL(bind_dependent(binder, scope, node->query, subquery, &bound));
+    Plan *plan = bound_output(binder, &bound);
     if (!plan) return NULL;
     subquery->plan = plan;
     subquery->join.sql_position = node->position;
@@ -76,9 +118,27 @@ const Expr *bind_subquery(Binder *binder, const Scope *scope, const Node *node)
         if (!is_in && !(subquery->plan = plan_limit(planner, plan, 1, 0))) return NULL;
     }
     if (!subquery->column) return NULL;
-    if (subquery->stand_ins.count) TRY_OR_NULL(decorrelate(binder, subquery));
+
     TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &binder->subqueries, subquery));
     return subquery->column;
+}
+
+Status subquery_visit_outer(Subquery *subquery, ExprVisitor visit, void *state)
+{
+    Join *join = &subquery->join;
+    for (uint32_t i = 0; i < join->keys.count; i++) {
+        TRY(visit(&join->keys.items[i].left, state));
+    }
+    for (uint32_t i = 0; i < join->arguments.count; i++) {
+        TRY(visit(&join->arguments.items[i], state));
+    }
+    return STATUS_OK;
+}
+
+Status attach_at(const Expr **place, void *state)
+{
+    const Attachment *attachment = state;
+    return attach_subqueries(attachment->binder, attachment->plan, *place);
 }
 
 Status attach_subqueries(Binder *binder, Plan **plan, const Expr *expr)
@@ -94,14 +154,36 @@ Status attach_subqueries(Binder *binder, Plan **plan, const Expr *expr)
         return BIND_FAIL(binder, subquery->join.sql_position, ERROR_UNSUPPORTED_FEATURE,
                          "this subquery cannot be used again through its alias");
     }
-    for (uint32_t i = 0; i < subquery->join.keys.count; i++) {
-        TRY(attach_subqueries(binder, plan, subquery->join.keys.items[i].left));
-    }
-    if (subquery->stand_ins.count) {
-        TRY(attach_correlated(&binder->planner, plan, subquery));
-    } else {
-        NEED(*plan = plan_join(&binder->planner, *plan, subquery->plan, subquery->join));
-    }
+    TRY(subquery_visit_outer(subquery, attach_at, &(Attachment){binder, plan}));
+    NEED(*plan = plan_join(&binder->planner, *plan, subquery->plan, subquery->join));
     subquery->plan = NULL;
+    return STATUS_OK;
+}
+
+static bool is_waiting(const Expr *expr, void *binder)
+{
+    const Subquery *subquery = find_subquery(binder, expr);
+    return subquery && subquery->plan;
+}
+
+Status apply_condition(Binder *binder, Plan **plan, const Expr *condition)
+{
+    Planner *planner = &binder->planner;
+    ExprList conditions = {0}, early = {0}, late = {0};
+    TRY(append_conjuncts(planner, &conditions, condition));
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        const Expr *part = conditions.items[i];
+        /* Rows are dropped unless it is true, so NULL and false are alike. */
+        Subquery *subquery = find_subquery(binder, part);
+        if (subquery) subquery->join.mark_is_in = false;
+        /* What needs no subquery goes first, so that those are asked about fewer rows. */
+        const bool waits =
+            expr_any(part, is_waiting, binder) || (late.count && expr_may_fail(part));
+        TRY(append_expr(planner, waits ? &late : &early, part));
+    }
+    NEED(*plan = plan_filter(planner, *plan, early));
+    TRY(attach_subqueries(binder, plan,
+                          expr_form(&planner->exprs, EXPR_AND, late.items, late.count)));
+    NEED(*plan = plan_filter(planner, *plan, late));
     return STATUS_OK;
 }

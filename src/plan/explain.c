@@ -60,12 +60,10 @@ static void print_join(const Explainer *explainer, const Join *join)
     print_exprs(explainer, "; conditions: ", &join->conditions);
 }
 
-static void print_sort(const Explainer *explainer, const Plan *plan)
+static void print_order(const Explainer *explainer, const SortKeyList *keys)
 {
-    if (plan->sort.limit != NO_LIMIT)
-        buffer_printf(explainer->out, " top %" PRId64, plan->sort.limit);
-    for (uint32_t i = 0; i < plan->sort.keys.count; i++) {
-        const SortKey *key = &plan->sort.keys.items[i];
+    for (uint32_t i = 0; i < keys->count; i++) {
+        const SortKey *key = &keys->items[i];
         buffer_print(explainer->out, i ? ", " : " by ");
         expr_format(key->value, explainer->zone, explainer->out);
         if (key->descending) buffer_print(explainer->out, " DESC");
@@ -101,7 +99,15 @@ static void print_details(const Explainer *explainer, const Plan *plan)
         print_join(explainer, &plan->join);
         break;
     case PLAN_SORT:
-        print_sort(explainer, plan);
+        if (plan->sort.limit != NO_LIMIT) buffer_printf(out, " top %" PRId64, plan->sort.limit);
+        print_order(explainer, &plan->sort.keys);
+        break;
+    case PLAN_WINDOW:
+        print_exprs(explainer, " ", &plan->added);
+        break;
+    case PLAN_UNNEST:
+        buffer_append_byte(out, ' ');
+        expr_format(plan->generator.list, explainer->zone, out);
         break;
     case PLAN_LIMIT:
         if (plan->limit.count != NO_LIMIT) buffer_printf(out, " %" PRId64, plan->limit.count);
@@ -123,6 +129,7 @@ static void print_node(const Explainer *explainer, const Plan *plan, int depth)
         [PLAN_FILTER] = "Filter", [PLAN_PROJECT] = "Project", [PLAN_AGGREGATE] = "Aggregate",
         [PLAN_JOIN] = "Join",     [PLAN_SORT] = "Sort",       [PLAN_LIMIT] = "Limit",
         [PLAN_UNION] = "Union",   [PLAN_REPEAT] = "Repeat",   [PLAN_CHECK] = "Check",
+        [PLAN_WINDOW] = "Window", [PLAN_UNNEST] = "Unnest",   [PLAN_RECURSE] = "Recurse",
     };
     Buffer *out = explainer->out;
     buffer_printf(out, "%*s%s", 2 * depth, "", names[plan->kind]);
@@ -136,8 +143,9 @@ static void print_node(const Explainer *explainer, const Plan *plan, int depth)
     for (uint32_t i = 0; i < plan->inputs.count; i++) {
         print_node(explainer, plan->inputs.items[i], depth + 1);
     }
-    if (plan->kind == PLAN_ROWS && plan->rows->plan)
-        print_node(explainer, plan->rows->plan, depth + 1);
+    if (plan->kind != PLAN_ROWS || !plan->rows->plan || plan->rows->is_explained) return;
+    plan->rows->is_explained = true;
+    print_node(explainer, plan->rows->plan, depth + 1);
 }
 
 void plan_explain(const Plan *plan, bool has_run, const TimeZone *zone, Buffer *out)

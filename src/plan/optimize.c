@@ -5,8 +5,9 @@
 Status replace_input(Planner *planner, Plan *plan, uint32_t position,
                      const ExprList *former_outputs, Plan *input)
 {
-    /* Only a union goes by the order of its inputs' columns. */
-    if (plan->kind == PLAN_UNION) input = plan_keep(planner, input, former_outputs);
+    /* Only these go by the order of their inputs' columns. */
+    if (plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSE)
+        input = plan_keep(planner, input, former_outputs);
     NEED(plan->inputs.items[position] = input);
     return STATUS_OK;
 }
@@ -31,18 +32,29 @@ static Status optimize_shared_plans(Planner *planner, const Plan *plan)
     return STATUS_OK;
 }
 
+static Plan *merge_shared_plans(Planner *planner, Plan *plan)
+{
+    if (plan->kind == PLAN_ROWS && plan->rows->may_merge && plan->rows->reader_count == 1) {
+        plan = plan_rename(planner, plan->rows->plan, &plan->outputs);
+    }
+    return plan && apply_to_inputs(planner, plan, merge_shared_plans) == STATUS_OK ? plan : NULL;
+}
+
 Plan *optimize(Planner *planner, Plan *plan)
 {
     static Rule *const rules[] = {fold_constants, push_filters, prune_files,   answer_from_log,
                                   order_joins,    push_limits,  find_join_keys};
     if (!plan) return NULL;
-    TRY_OR_NULL(optimize_shared_plans(planner, plan));
     planner->exprs.sql_position = -1;
-    const char *setting = runtime_setting(planner->runtime, "silt.optimizer");
-    if (setting && strcmp(setting, "false") == 0) return find_join_keys(planner, plan);
-
     ExprList outputs = {0};
     TRY_OR_NULL(append_exprs(planner, &outputs, &plan->outputs));
+    if (!(plan = merge_shared_plans(planner, plan)) || !(plan = decorrelate(planner, plan)))
+        return NULL;
+    TRY_OR_NULL(optimize_shared_plans(planner, plan));
+    const char *setting = runtime_setting(planner->runtime, "silt.optimizer");
+    if (setting && strcmp(setting, "false") == 0)
+        return plan_keep(planner, find_join_keys(planner, plan), &outputs);
+
     for (size_t i = 0; plan && i < COUNT_OF(rules); i++) {
         plan = rules[i](planner, plan);
     }

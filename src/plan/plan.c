@@ -58,6 +58,16 @@ bool uses_only(const Expr *expr, const ExprList *columns)
     return !expr_any(expr, is_foreign_column, (void *)columns);
 }
 
+static bool is_listed_column(const Expr *expr, void *columns)
+{
+    return expr->kind == EXPR_COLUMN && find_column(columns, expr->column) >= 0;
+}
+
+bool uses_any(const Expr *expr, const ExprList *columns)
+{
+    return columns->count && expr_any(expr, is_listed_column, (void *)columns);
+}
+
 typedef struct {
     const ExprList *columns;
     const ExprList *values;
@@ -154,6 +164,7 @@ Plan *plan_rows(Planner *planner, const Type *schema, SharedRows *rows)
     Plan *plan = rows ? new_leaf_with_schema(planner, PLAN_ROWS, schema) : NULL;
     if (!plan) return NULL;
     plan->rows = rows;
+    rows->reader_count++;
     if (rows->plan) plan->depth = rows->plan->depth + 1;
     return plan;
 }
@@ -287,6 +298,67 @@ Plan *plan_check(Planner *planner, Plan *input, Check check)
     return plan;
 }
 
+static Plan *new_adding_node(Planner *planner, PlanKind kind, Plan *input, ExprList added)
+{
+    Plan *plan = new_node(planner, kind, input);
+    if (!plan) return NULL;
+    plan->added = added;
+    TRY_OR_NULL(append_exprs(planner, &plan->outputs, &added));
+    return plan;
+}
+
+Plan *plan_window(Planner *planner, Plan *input, Window window, ExprList columns)
+{
+    Plan *plan = new_adding_node(planner, PLAN_WINDOW, input, columns);
+    if (plan) plan->window = window;
+    return plan;
+}
+
+Plan *plan_unnest(Planner *planner, Plan *input, Generator generator, ExprList columns)
+{
+    Plan *plan = new_adding_node(planner, PLAN_UNNEST, input, columns);
+    if (plan) plan->generator = generator;
+    return plan;
+}
+
+Plan *plan_recurse(Planner *planner, Plan *anchor, Plan *step, Recursion recursion)
+{
+    Plan *plan = new_leaf_with_schema(planner, PLAN_RECURSE, plan_schema(planner, anchor));
+    if (!plan) return NULL;
+    TRY_OR_NULL(add_input(planner, plan, anchor));
+    TRY_OR_NULL(add_input(planner, plan, step));
+    plan->recursion = recursion;
+    return plan;
+}
+
+SharedRows *plan_share(Planner *planner, Plan *plan)
+{
+    SharedRows *rows = plan ? ARENA_NEW(planner->arena, SharedRows, 1, planner->error) : NULL;
+    if (rows) *rows = (SharedRows){.plan = plan, .is_volatile = plan_is_volatile(plan)};
+    return rows;
+}
+
+Plan *plan_read_shared(Planner *planner, SharedRows *rows)
+{
+    return rows ? plan_rows(planner, plan_schema(planner, rows->plan), rows) : NULL;
+}
+
+Status plan_project_as(Planner *planner, Plan *project, const Expr *column, const Expr *value)
+{
+    NEED(project);
+    TRY(append_expr(planner, &project->values, value));
+    return append_expr(planner, &project->outputs, column);
+}
+
+Plan *plan_rename(Planner *planner, Plan *input, const ExprList *columns)
+{
+    Plan *plan = plan_project(planner, input);
+    for (uint32_t i = 0; plan && i < columns->count; i++) {
+        TRY_OR_NULL(plan_project_as(planner, plan, columns->items[i], input->outputs.items[i]));
+    }
+    return plan;
+}
+
 Plan *plan_keep(Planner *planner, Plan *input, const ExprList *columns)
 {
     if (!input) return NULL;
@@ -325,11 +397,11 @@ bool join_keeps_unmatched_right(JoinKind kind)
 
 Status plan_inherit_outputs(Planner *planner, Plan *plan)
 {
-    const bool is_join = plan->kind == PLAN_JOIN;
-    if (!is_join && plan->kind != PLAN_FILTER && plan->kind != PLAN_SORT &&
-        plan->kind != PLAN_LIMIT && plan->kind != PLAN_REPEAT && plan->kind != PLAN_CHECK) {
+    if (plan->inputs.count == 0 || plan->kind == PLAN_PROJECT || plan->kind == PLAN_AGGREGATE ||
+        plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSE) {
         return STATUS_OK;
     }
+    const bool is_join = plan->kind == PLAN_JOIN;
     plan->outputs = (ExprList){0};
     if (!is_join || join_outputs_left(plan->join.kind)) {
         TRY(append_exprs(planner, &plan->outputs, &plan->inputs.items[0]->outputs));
@@ -340,7 +412,7 @@ Status plan_inherit_outputs(Planner *planner, Plan *plan)
     if (is_join && plan->join.kind == JOIN_MARK) {
         TRY(append_expr(planner, &plan->outputs, plan->join.mark));
     }
-    return STATUS_OK;
+    return append_exprs(planner, &plan->outputs, &plan->added);
 }
 
 const Type *plan_schema(Planner *planner, const Plan *plan)
@@ -361,6 +433,29 @@ static Status visit_list(ExprList *list, ExprVisitor visit, void *state)
         TRY(visit(&list->items[i], state));
     }
     return STATUS_OK;
+}
+
+static Status visit_sort_keys(SortKeyList *keys, ExprVisitor visit, void *state)
+{
+    for (uint32_t i = 0; i < keys->count; i++) {
+        TRY(visit(&keys->items[i].value, state));
+    }
+    return STATUS_OK;
+}
+
+Status window_visit_exprs(Window *window, ExprVisitor visit, void *state)
+{
+    for (uint32_t i = 0; i < window->calls.count; i++) {
+        WindowCall *call = &window->calls.items[i];
+        TRY(visit_list(&call->arguments, visit, state));
+        for (FrameEdge *edge = call->edges; edge < call->edges + 2; edge++) {
+            if (!edge->key) continue;
+            TRY(visit(&edge->key, state));
+            TRY(visit(&edge->limit, state));
+        }
+    }
+    TRY(visit_list(&window->partition, visit, state));
+    return visit_sort_keys(&window->order, visit, state);
 }
 
 Status plan_visit_exprs(Plan *plan, ExprVisitor visit, void *state)
@@ -384,12 +479,14 @@ Status plan_visit_exprs(Plan *plan, ExprVisitor visit, void *state)
             TRY(visit(&plan->join.keys.items[i].left, state));
             TRY(visit(&plan->join.keys.items[i].right, state));
         }
+        TRY(visit_list(&plan->join.arguments, visit, state));
         return visit_list(&plan->join.conditions, visit, state);
     case PLAN_SORT:
-        for (uint32_t i = 0; i < plan->sort.keys.count; i++) {
-            TRY(visit(&plan->sort.keys.items[i].value, state));
-        }
-        return STATUS_OK;
+        return visit_sort_keys(&plan->sort.keys, visit, state);
+    case PLAN_WINDOW:
+        return window_visit_exprs(&plan->window, visit, state);
+    case PLAN_UNNEST:
+        return visit(&plan->generator.list, state);
     case PLAN_REPEAT:
         return visit(&plan->times, state);
     case PLAN_CHECK:
@@ -400,6 +497,24 @@ Status plan_visit_exprs(Plan *plan, ExprVisitor visit, void *state)
     }
 }
 
+static Status stop_if_used(const Expr **place, void *columns)
+{
+    return uses_any(*place, columns) ? STATUS_FAILED : STATUS_OK;
+}
+
+bool plan_node_uses(Plan *plan, const ExprList *columns)
+{
+    return plan_visit_exprs(plan, stop_if_used, (void *)columns) != STATUS_OK;
+}
+
+bool plan_uses(Plan *plan, const ExprList *columns)
+{
+    for (uint32_t i = 0; i < plan->inputs.count; i++) {
+        if (plan_uses(plan->inputs.items[i], columns)) return true;
+    }
+    return plan_node_uses(plan, columns);
+}
+
 static Status stop_if_volatile(const Expr **place, void *state)
 {
     return expr_is_volatile(*place) ? STATUS_FAILED : STATUS_OK;
@@ -407,8 +522,7 @@ static Status stop_if_volatile(const Expr **place, void *state)
 
 bool plan_is_volatile(Plan *plan)
 {
-    /* Only a volatile plan is shared, and a second copy of this tree would share another. */
-    if (plan->kind == PLAN_ROWS && plan->rows->plan) return true;
+    if (plan->kind == PLAN_ROWS) return plan->rows->is_volatile;
     for (uint32_t i = 0; i < plan->inputs.count; i++) {
         if (plan_is_volatile(plan->inputs.items[i])) return true;
     }

@@ -8,6 +8,8 @@
 #define SILT_PLAN_PLAN_H
 
 #include "expr/aggregate.h"
+#include "expr/generator.h"
+#include "expr/window_function.h"
 #include "plan/source.h"
 #include "sql/ast.h"
 
@@ -27,6 +29,9 @@ typedef enum {
     PLAN_UNION,  /* Of all inputs, column by column. */
     PLAN_REPEAT, /* Each row as often as `times` says. */
     PLAN_CHECK,  /* Passes rows on, and fails at one that breaks a rule. */
+    PLAN_WINDOW,
+    PLAN_UNNEST,  /* A row for each element of a list. */
+    PLAN_RECURSE, /* The first input, and then the second over the rows of the round before. */
 } PlanKind;
 
 /* A scan offers these after the columns of its source's schema. */
@@ -47,7 +52,11 @@ typedef struct Plan Plan;
 typedef struct {
     BatchList batches;
     Plan *plan;
+    uint32_t reader_count;
+    bool may_merge; /* Into the plan of its reader, if it has only one. */
+    bool is_volatile;
     bool is_optimized;
+    bool is_explained; /* Under its first reader. */
     bool is_computed;
 } SharedRows;
 
@@ -78,7 +87,10 @@ typedef LIST(AggregateCall) AggregateCallList;
  *
  * JOIN_RIGHT_SEMI and JOIN_RIGHT_ANTI give the right rows with, or without, a match.
  * JOIN_MARK gives each left row once, and in `mark`, whether it has a match.
- * JOIN_SINGLE is a left join in which a second match is an error. */
+ * JOIN_SINGLE is a left join in which a second match is an error.
+ *
+ * A join with `parameters` is dependent: its right input names those columns, which take the values
+ * of `arguments` for each left row. The optimizer leaves no such join (rules/decorrelate.c). */
 typedef struct {
     JoinKind kind;
     LIST(JoinKey) keys;
@@ -86,7 +98,36 @@ typedef struct {
     const Expr *mark;
     bool mark_is_in; /* As for IN, the mark is NULL where only NULL keys stand in a match's way. */
     int32_t sql_position;
+    ExprList parameters;
+    ExprList arguments;
 } Join;
+
+typedef struct {
+    EdgeKind kind;
+    int64_t rows;      /* In a frame of ROWS: its distance from the current row, with a sign. */
+    const Expr *key;   /* In a RANGE with a distance: the sort key, and in the same type, */
+    const Expr *limit; /* the value that it may reach. */
+} FrameEdge;
+
+typedef struct {
+    WindowFunction function;
+    ExprList arguments;
+    bool is_range;
+    FrameEdge edges[2];
+} WindowCall;
+
+/* Rows that the order leaves tied keep the order in which they came. */
+typedef struct {
+    ExprList partition;
+    SortKeyList order;
+    LIST(WindowCall) calls;
+} Window;
+
+typedef struct {
+    SharedRows *round; /* The rows of the round before, which the second input reads. */
+    int64_t max_level;
+    int64_t max_rows;
+} Recursion;
 
 typedef struct {
     const Expr *condition; /* Must be true. */
@@ -114,6 +155,9 @@ struct Plan {
     uint32_t depth;
     ExprList outputs; /* Each an EXPR_COLUMN. */
     LIST(Plan *) inputs;
+
+    /* Of a window or an unnest: the columns that it puts after those of its input. */
+    ExprList added;
 
     /* Of a scan or of rows: the id of their first column. The others follow it. */
     uint32_t first_column;
@@ -144,6 +188,9 @@ struct Plan {
         } limit;
         const Expr *times;
         Check check;
+        Window window;
+        Generator generator;
+        Recursion recursion;
     };
 };
 
@@ -198,6 +245,26 @@ MUST_CHECK Plan *plan_repeat(Planner *planner, Plan *input, const Expr *times);
 
 MUST_CHECK Plan *plan_check(Planner *planner, Plan *input, Check check);
 
+/* `columns` has one for each call, or for each part of a generated row. */
+MUST_CHECK Plan *plan_window(Planner *planner, Plan *input, Window window, ExprList columns);
+MUST_CHECK Plan *plan_unnest(Planner *planner, Plan *input, Generator generator, ExprList columns);
+
+/* The inputs have the same types. The outputs are new columns, named like the anchor's. */
+MUST_CHECK Plan *plan_recurse(Planner *planner, Plan *anchor, Plan *step, Recursion recursion);
+
+/* Lets several readers have the rows of a plan, which then runs once. */
+MUST_CHECK SharedRows *plan_share(Planner *planner, Plan *plan);
+
+/* A reader of such rows, with new columns. */
+MUST_CHECK Plan *plan_read_shared(Planner *planner, SharedRows *rows);
+
+/* `input` with its outputs, one by one, under the ids of `columns`. */
+MUST_CHECK Plan *plan_rename(Planner *planner, Plan *input, const ExprList *columns);
+
+/* Makes a projection give `value` as `column`, which was made before. */
+MUST_CHECK Status plan_project_as(Planner *planner, Plan *project, const Expr *column,
+                                  const Expr *value);
+
 /* `input`, projected to exactly these of its columns unless it has just those. */
 MUST_CHECK Plan *plan_keep(Planner *planner, Plan *input, const ExprList *columns);
 
@@ -210,6 +277,11 @@ MUST_CHECK const Type *plan_schema(Planner *planner, const Plan *plan);
 /* Shows `visit` the place of each expression of one node, where it may put another. */
 typedef Status (*ExprVisitor)(const Expr **place, void *state);
 MUST_CHECK Status plan_visit_exprs(Plan *plan, ExprVisitor visit, void *state);
+MUST_CHECK Status window_visit_exprs(Window *window, ExprVisitor visit, void *state);
+
+/* Whether one node, or with the second, any in its tree, names one of `columns`. */
+bool plan_node_uses(Plan *plan, const ExprList *columns);
+bool plan_uses(Plan *plan, const ExprList *columns);
 
 /* Whether running the tree twice may give other rows. */
 bool plan_is_volatile(Plan *plan);
@@ -237,6 +309,8 @@ int32_t find_column(const ExprList *columns, uint32_t id);
 
 /* Whether every column that `expr` names is among `columns`. */
 bool uses_only(const Expr *expr, const ExprList *columns);
+
+bool uses_any(const Expr *expr, const ExprList *columns);
 
 /* Puts values[i] in the place of each use of columns[i]. */
 MUST_CHECK const Expr *substitute_columns(Planner *planner, const Expr *expr,

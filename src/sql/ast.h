@@ -13,6 +13,7 @@ typedef struct Relation Relation;
 typedef struct Statement Statement;
 typedef struct Alteration Alteration;
 typedef struct Routine Routine;
+typedef struct WindowSpec WindowSpec;
 typedef LIST(const Node *) NodeList;
 
 /* `a`, `a.b` or `a.b.c`; for a table also delta.`path`. */
@@ -42,6 +43,9 @@ typedef enum {
     NODE_SCALAR_QUERY, /* `(query)` */
     NODE_EXISTS,
     NODE_IN_QUERY, /* The argument IN `query`. */
+    NODE_ROLLUP,   /* These three stand in GROUP BY. An argument that is a row is a set of keys. */
+    NODE_CUBE,
+    NODE_GROUPING_SETS,
 } NodeKind;
 
 struct Node {
@@ -51,10 +55,15 @@ struct Node {
     const char *alias; /* On a select item: AS. On an argument: the name before `=>`. */
     union {
         const Expr *literal;
-        Name name;
+        struct {
+            Name name;
+            Names excluded;          /* After a star: EXCEPT (...) */
+            const Node *replacement; /* Takes the place of the one excluded column. */
+        };
         ExprKind form;
         Comparison comparison;
         const Relation *query;
+        NodeList listed_keys; /* Those before GROUPING SETS, with no comma between. */
         struct {
             const Type *type;
             CastMode cast_mode;
@@ -66,6 +75,8 @@ struct Node {
             bool ignore_nulls;
             const char *last_key; /* Of a path after `:`, which it names. */
             const Node *filter;   /* FILTER (WHERE ...) */
+            const WindowSpec *over;
+            const NameList *aliases; /* Of a generator in a select list: AS (a, b) */
         };
     };
 };
@@ -83,11 +94,39 @@ typedef struct {
     bool nulls_first;
 } SortItem;
 
+typedef LIST(SortItem) SortItems;
+
+/* In the order of the rows that they name. */
+typedef enum {
+    EDGE_UNBOUNDED_PRECEDING,
+    EDGE_PRECEDING,
+    EDGE_CURRENT_ROW,
+    EDGE_FOLLOWING,
+    EDGE_UNBOUNDED_FOLLOWING,
+} EdgeKind;
+
+typedef enum { FRAME_NONE, FRAME_ROWS, FRAME_RANGE } FrameKind;
+
+struct WindowSpec {
+    const char *name; /* In a WINDOW clause, the name that it defines. */
+    const char *base; /* The named window that it extends. */
+    int32_t position;
+    NodeList partition;
+    SortItems order;
+    FrameKind frame;
+    EdgeKind edges[2];
+    const Node *distances[2];
+};
+
+typedef LIST(const WindowSpec *) WindowSpecs;
+
 typedef struct {
     const char *name;
     int32_t position;
     NameList columns;
     const Relation *query;
+    bool may_recur;    /* WITH RECURSIVE */
+    int64_t max_level; /* MAX RECURSION LEVEL, or -1. */
 } CommonTable;
 
 typedef enum {
@@ -117,7 +156,17 @@ typedef enum {
     RELATION_SELECT,    /* FROM `input`, if there is one. */
     RELATION_ORDER,     /* ORDER BY, LIMIT and OFFSET on `input`. */
     RELATION_WITH,
+    RELATION_SAMPLE,
+    RELATION_PIVOT,
+    RELATION_UNPIVOT,
 } RelationKind;
+
+/* What a SELECT stands for that was written as a step after `|>`. */
+typedef enum {
+    PIPE_NONE,
+    PIPE_ROWS,      /* It may not aggregate, and its stars keep the names of their tables. */
+    PIPE_AGGREGATE, /* The keys go before its items. */
+} PipeKind;
 
 struct Relation {
     RelationKind kind;
@@ -139,6 +188,7 @@ struct Relation {
         struct {
             JoinKind kind;
             bool natural;
+            bool lateral;
             NameList using_columns;
             const Node *condition;
         } join;
@@ -152,13 +202,31 @@ struct Relation {
             const Node *where;
             NodeList group_by;
             const Node *having;
+            const Node *qualify;
+            WindowSpecs windows;
+            PipeKind pipe;
         } select;
         struct {
-            LIST(SortItem) keys;
+            SortItems keys;
             const Node *limit;
             const Node *offset;
         } order;
         LIST(CommonTable) common_tables;
+        struct {
+            const Node *fraction;
+            const Node *seed;
+        } sample;
+        struct {
+            NodeList aggregates;
+            const Node *column; /* A row, if there are several. */
+            NodeList values;
+        } pivot;
+        struct {
+            bool includes_nulls;
+            NameList value_names;
+            const char *label_name;
+            NodeList groups; /* Each a row of names, with its label as the alias. */
+        } unpivot;
     };
 };
 

@@ -92,20 +92,18 @@ const Node *parse_json_path(Parser *parser, const Node *input, int32_t position)
 Status parse_within_group(Parser *parser, Node *call)
 {
     TRY(parser_expect(parser, "( ORDER BY"));
-    do {
-        const int32_t position = parser_position(parser);
+    SortItems items = {0};
+    TRY(parse_sort_items(parser, &items));
+    for (uint32_t i = 0; i < items.count; i++) {
+        const SortItem *item = &items.items[i];
         Node *key =
-            parser_operation(parser, NODE_CALL, position, 1, parse_expression(parser), NULL);
+            parser_operation(parser, NODE_CALL, item->value->position, 1, item->value, NULL);
         NEED(key);
         key->text = ORDER_KEY_FUNCTION;
-        const bool descending = parser_accept(parser, "DESC");
-        if (!descending) parser_accept(parser, "ASC");
-        const bool nulls_first = parser_accept(parser, "NULLS FIRST") ||
-                                 (!parser_accept(parser, "NULLS LAST") && !descending);
-        TRY(add_literal(parser, key, expr_boolean(parser->context, descending)));
-        TRY(add_literal(parser, key, expr_boolean(parser->context, nulls_first)));
+        TRY(add_literal(parser, key, expr_boolean(parser->context, item->descending)));
+        TRY(add_literal(parser, key, expr_boolean(parser->context, item->nulls_first)));
         TRY(add_literal(parser, key, expr_boolean(parser->context, call->distinct)));
         TRY(parser_add_argument(parser, call, key));
-    } while (parser_accept(parser, ","));
+    }
     return parser_expect(parser, ")");
 }

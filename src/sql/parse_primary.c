@@ -182,8 +182,7 @@ const Node *parse_call(Parser *parser)
         TRY_OR_NULL(parser_expect(parser, ")"));
     }
     accept_null_treatment(parser, call);
-    static const char *const unsupported[] = {"OVER", NULL};
-    TRY_OR_NULL(parser_refuse(parser, unsupported));
+    if (parser_accept(parser, "OVER") && !(call->over = parse_window(parser))) return NULL;
     return call;
 }
 
@@ -219,9 +218,12 @@ static const Node *parse_name_or_star(Parser *parser, int32_t position)
         return NULL;
     }
     Node *node = parser_node(parser, NODE_STAR, position);
-    if (!node || parser_accept(parser, "*")) return node;
-    TRY_OR_NULL(parse_name(parser, &node->name));
-    if (!parser_accept(parser, ". *")) node->kind = NODE_NAME;
+    if (!node) return NULL;
+    if (!parser_accept(parser, "*")) {
+        TRY_OR_NULL(parse_name(parser, &node->name));
+        if (!parser_accept(parser, ". *")) node->kind = NODE_NAME;
+    }
+    if (node->kind == NODE_STAR) TRY_OR_NULL(parse_star_exceptions(parser, node));
     return node;
 }
 

@@ -167,11 +167,62 @@ MUST_CHECK const Relation *parse_parenthesized_query(Parser *parser);
 /* A WITH clause, if one comes next; else `*out` is NULL. The caller sets its `input`. */
 MUST_CHECK Status parse_with(Parser *parser, Relation **out);
 
-/* A table, a function or a subquery, with its alias. */
-MUST_CHECK const Relation *parse_table_source(Parser *parser);
+MUST_CHECK Relation *parser_relation(Parser *parser, RelationKind kind, const Relation *input);
+
+/* SELECT * as a step of a pipe. */
+MUST_CHECK Relation *parser_select_all(Parser *parser, const Relation *input);
+
+/* `[DISTINCT] value [[AS] name], ...` */
+MUST_CHECK Status parse_select_list(Parser *parser, Relation *query);
+MUST_CHECK const Node *parse_named_expression(Parser *parser);
+MUST_CHECK Status parse_named_expressions(Parser *parser, NodeList *out);
+
+/* `a, b.c`: the columns that a star leaves out. */
+MUST_CHECK Status parse_excluded(Parser *parser, Node *star);
+
+MUST_CHECK Status parse_sort_items(Parser *parser, SortItems *out);
+
+/* Each of these three reads its clauses if they come next. INTERSECT binds more tightly than UNION
+ * and EXCEPT. */
+MUST_CHECK Status parse_star_exceptions(Parser *parser, Node *star);
+MUST_CHECK const Relation *parse_set_operations(Parser *parser, const Relation *left,
+                                                bool only_intersect);
+MUST_CHECK const Relation *parse_order(Parser *parser, const Relation *input);
 
 /* `[AS] name`, if one comes next. */
 MUST_CHECK Status parse_alias(Parser *parser, const char **out);
+
+/* After `|>` (parse_pipe.c). */
+MUST_CHECK const Relation *parse_pipe_step(Parser *parser, const Relation *input);
+
+/* Groups and windows (parse_analytic.c) */
+
+/* These two read their clause if it comes next. */
+MUST_CHECK Status parse_group_by(Parser *parser, Relation *query);
+MUST_CHECK Status parse_window_clause(Parser *parser, WindowSpecs *out);
+
+/* After OVER. */
+MUST_CHECK WindowSpec *parse_window(Parser *parser);
+
+/* At PIVOT or UNPIVOT. */
+MUST_CHECK const Relation *parse_pivot(Parser *parser, const Relation *input);
+
+/* What stands in FROM (parse_from.c) */
+
+MUST_CHECK const Relation *parse_from(Parser *parser);
+
+/* A table, a function or a subquery, with its alias. */
+MUST_CHECK const Relation *parse_table_source(Parser *parser);
+
+MUST_CHECK const Relation *parse_table(Parser *parser);
+
+/* After VALUES. A row of one value needs no parentheses. */
+MUST_CHECK const Relation *parse_values(Parser *parser);
+
+/* These give their input back unless an alias, a TABLESAMPLE or a join comes next. */
+MUST_CHECK const Relation *parse_table_alias(Parser *parser, const Relation *input);
+MUST_CHECK const Relation *parse_sample(Parser *parser, const Relation *input);
+MUST_CHECK const Relation *parse_join(Parser *parser, const Relation *left);
 
 /* A table's name with its `@v1`; or a quoted path. `as_of` may be NULL where none is allowed. */
 MUST_CHECK Status parse_table_name(Parser *parser, Name *name, TimeTravel *as_of);

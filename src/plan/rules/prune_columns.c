@@ -45,7 +45,11 @@ static Status prune_union_input(Planner *planner, Plan *plan, uint32_t position,
 
 static Status prune(Planner *planner, Plan *plan, bool *needed)
 {
-    for (uint32_t i = 0; plan->kind == PLAN_UNION && i < plan->inputs.count; i++) {
+    const bool goes_by_position = plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSE;
+    for (uint32_t i = 0; plan->kind == PLAN_RECURSE && i < plan->outputs.count; i++) {
+        needed[plan->outputs.items[i]->column] = true; /* The next round may read any. */
+    }
+    for (uint32_t i = 0; goes_by_position && i < plan->inputs.count; i++) {
         TRY(prune_union_input(planner, plan, i, needed));
     }
     const uint32_t key_count = plan->kind == PLAN_AGGREGATE ? plan->aggregate.keys.count : 0;
@@ -58,7 +62,7 @@ static Status prune(Planner *planner, Plan *plan, bool *needed)
     if (plan->kind == PLAN_AGGREGATE) plan->aggregate.calls.count = kept - key_count;
 
     TRY(plan_visit_exprs(plan, mark_uses, needed));
-    for (uint32_t i = 0; plan->kind != PLAN_UNION && i < plan->inputs.count; i++) {
+    for (uint32_t i = 0; !goes_by_position && i < plan->inputs.count; i++) {
         TRY(prune(planner, plan->inputs.items[i], needed));
     }
     return STATUS_OK;

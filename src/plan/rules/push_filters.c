@@ -72,6 +72,17 @@ static Plan *push_through_values(Planner *planner, Plan *plan, const ExprList *c
     return filter_above(planner, plan, above);
 }
 
+/* Whole partitions can be dropped before their rows are compared. */
+static Plan *push_through_window(Planner *planner, Plan *plan, const ExprList *conditions)
+{
+    ExprList columns = {0};
+    for (uint32_t i = 0; i < plan->window.partition.count; i++) {
+        const Expr *key = plan->window.partition.items[i];
+        if (key->kind == EXPR_COLUMN) TRY_OR_NULL(append_expr(planner, &columns, key));
+    }
+    return push_through_values(planner, plan, &columns, &columns, conditions);
+}
+
 static Plan *push_through_union(Planner *planner, Plan *plan, const ExprList *conditions)
 {
     for (uint32_t i = 0; i < plan->inputs.count; i++) {
@@ -205,6 +216,12 @@ static Plan *push(Planner *planner, Plan *plan, const ExprList *conditions)
     case PLAN_SORT:
         TRY_OR_NULL(push_to_input(planner, plan, 0, conditions));
         return filter_above(planner, plan, (ExprList){0});
+    case PLAN_UNNEST: {
+        const ExprList columns = plan->inputs.items[0]->outputs;
+        return push_through_values(planner, plan, &columns, &columns, conditions);
+    }
+    case PLAN_WINDOW:
+        return push_through_window(planner, plan, conditions);
     default:
         break;
     }

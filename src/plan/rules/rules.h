@@ -9,6 +9,7 @@
 
 typedef Plan *Rule(Planner *planner, Plan *plan);
 
+Rule decorrelate; /* Runs even with the optimizer off, and may add columns. */
 Rule fold_constants;
 Rule push_filters;
 Rule prune_files;

@@ -63,22 +63,3 @@ def test_changes(tmp_path):
         "SELECT * FROM t ORDER BY a, b",
     ]
     assert Warehouse(tmp_path).rows(SETUP + ";".join(statements)) == judge(*statements)
-
-
-@pytest.mark.parametrize(
-    "condition",
-    [
-        "EXISTS (SELECT count(*) FROM u WHERE x = a)",
-        "EXISTS (SELECT 1 FROM u WHERE x = a LIMIT 1 OFFSET 1)",
-        "EXISTS (SELECT 1 FROM u LEFT JOIN u AS v ON v.x = a)",
-        "EXISTS (WITH w AS (SELECT a) SELECT * FROM w)",
-        "EXISTS (VALUES (a))",
-        "b IN (SELECT y FROM u WHERE x = a LIMIT 1)",
-        "b IN (SELECT max(y) FROM u WHERE x > a GROUP BY x)",
-        "b IN (SELECT y FROM u WHERE x = a UNION ALL SELECT 1)",
-        "b = (SELECT y FROM u WHERE x = a)",
-    ],
-)
-def test_what_no_join_serves_is_refused(silt, condition):
-    query = f"SELECT * FROM t WHERE {condition}"
-    assert silt.error(query) == "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY"

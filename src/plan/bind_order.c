@@ -78,10 +78,12 @@ static Status bind_row_count(Binder *binder, const Node *node, const char *claus
 {
     if (!node) return STATUS_OK;
     const Vector *value = bind_constant(binder, node, clause);
-    NEED(value);
-    if (!type_is_integer(value->type) || vector_is_null(value, 0) || vector_integer(value, 0) < 0) {
+    if (!value && binder->planner.error->error_class != ERROR_NON_FOLDABLE_ARGUMENT)
+        return STATUS_FAILED;
+    if (!value || !type_is_integer(value->type) || vector_is_null(value, 0) ||
+        vector_integer(value, 0) < 0) {
         return BIND_FAIL(binder, node->position, ERROR_INVALID_LIMIT_LIKE_EXPRESSION,
-                         "%s takes a whole number that is not negative", clause);
+                         "%s takes a constant whole number that is not negative", clause);
     }
     *out = (int64_t)vector_integer(value, 0);
     return STATUS_OK;

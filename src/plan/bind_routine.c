@@ -1,5 +1,4 @@
 /* bind_routine.c: calls of functions that are written in SQL. Each is replaced by its body. */
-#include "expr/evaluator.h"
 #include "expr/function.h"
 #include "plan/bind_internal.h"
 #include "plan/definition.h"
@@ -110,30 +109,74 @@ static const Expr *bind_default(Binder *binder, const RoutineParameter *paramete
                   "the DEFAULT of `%s` cannot hold a subquery", parameter->name);
 }
 
-/* A body may name an argument many times, and must see one value. */
-static const Expr *settle(Binder *binder, const Routine *routine, const Expr *argument)
+/* One use of a function. Its result is a value or a plan, as the function is. */
+typedef struct {
+    const CatalogEntry *function;
+    const Routine *routine;
+    const Expr **arguments;
+    const Expr *value;
+    Plan *plan;
+    Subquery lateral; /* Its join's arguments are those that a table's body must not compute. */
+} Use;
+
+static bool is_subquery(const Expr *expr, void *binder)
 {
-    if (!argument || !expr_is_volatile(argument)) return argument;
-    ExprContext *context = &binder->planner.exprs;
-    if (routine->query && uses_only(argument, &(ExprList){0})) {
-        return expr_literal(context, evaluate_constant(context, argument));
-    }
-    return REFUSE(context, ERROR_UNSUPPORTED_FEATURE,
-                  "an argument that differs from one evaluation to the next is not supported");
+    return find_subquery(binder, expr) != NULL;
 }
 
-static Status name_arguments(Binder *binder, const CatalogEntry *function, const Routine *routine,
-                             const Expr *const *values, NamedColumns *out)
+/* A body may name an argument many times, and must see one value. */
+static const Expr *settle(Binder *binder, Use *use, const char *name, const Expr *argument)
 {
-    for (uint32_t i = 0; i < routine->parameters.count; i++) {
-        const RoutineParameter *parameter = &routine->parameters.items[i];
-        const Expr *value =
-            settle(binder, routine, values[i] ? values[i] : bind_default(binder, parameter));
+    if (!argument || use->routine->value) return bind_once(binder, argument);
+    if (!expr_is_volatile(argument) && !expr_any(argument, is_subquery, binder)) return argument;
+    return correlate(binder, &use->lateral, argument, name);
+}
+
+/* Computes the settled arguments of a table function in one row, which its body then depends on. */
+static Plan *join_arguments(Binder *binder, Use *use, Plan *body)
+{
+    Planner *planner = &binder->planner;
+    Join *join = &use->lateral.join;
+    if (!body || join->arguments.count == 0) return body;
+    Plan *row = plan_range(planner, 0, 1, 1);
+    TRY_OR_NULL(subquery_visit_outer(&use->lateral, attach_at, &(Attachment){binder, &row}));
+    join->kind = JOIN_INNER;
+    return plan_keep(planner, plan_join(planner, row, body, *join), &body->outputs);
+}
+
+static Status name_arguments(Binder *binder, Use *use, NamedColumns *out)
+{
+    for (uint32_t i = 0; i < use->routine->parameters.count; i++) {
+        const RoutineParameter *parameter = &use->routine->parameters.items[i];
+        const Expr *value = use->arguments[i] ? use->arguments[i] : bind_default(binder, parameter);
         value = expr_cast(&binder->planner.exprs, value, parameter->type, CAST_EXPLICIT);
+        value = settle(binder, use, parameter->name, value);
         TRY(bind_add_column(binder, out,
-                            (NamedColumn){NULL, function->name, parameter->name, value}));
+                            (NamedColumn){NULL, use->function->name, parameter->name, value}));
     }
     return STATUS_OK;
+}
+
+static bool needs_query(const Node *node)
+{
+    for (uint32_t i = 0; i < node->arguments.count; i++) {
+        if (needs_query(node->arguments.items[i])) return true;
+    }
+    return node->kind == NODE_CALL &&
+           (aggregate_exists(node->text) || node->over || is_generator(node));
+}
+
+/* `RETURN SELECT x + 1` needs no subquery. */
+static const Node *plain_body(const Node *body)
+{
+    const Relation *query = body->kind == NODE_SCALAR_QUERY ? body->query : NULL;
+    if (!query || query->kind != RELATION_SELECT || query->input ||
+        query->select.items.count != 1 || query->select.where || query->select.group_by.count ||
+        query->select.having || query->select.qualify) {
+        return body;
+    }
+    const Node *item = query->select.items.items[0];
+    return item->kind == NODE_STAR || needs_query(item) ? body : item;
 }
 
 static const Expr *bind_value(Binder *binder, const Routine *routine)
@@ -145,8 +188,8 @@ static const Expr *bind_value(Binder *binder, const Routine *routine)
         if (!expr_is_constant(argument.value))
             TRY_OR_NULL(bind_add_column(binder, &varying, argument));
     }
-    const Expr *value =
-        bind_expression(binder, &(Scope){&varying, "a function's body"}, routine->value);
+    const Expr *value = bind_expression(binder, &(Scope){&varying, "a function's body"},
+                                        plain_body(routine->value));
     return expr_cast(&binder->planner.exprs, value,
                      routine->type || !value ? routine->type : value->type, CAST_EXPLICIT);
 }
@@ -172,25 +215,15 @@ static Plan *bind_rows(Binder *binder, const Routine *routine)
     return project;
 }
 
-/* One use of a function. Its result is a value or a plan, as the function is. */
-typedef struct {
-    const CatalogEntry *function;
-    const Routine *routine;
-    const Expr **arguments;
-    const Expr *value;
-    Plan *plan;
-} Use;
-
 static Status bind_body(Binder *binder, Use *use, bool is_new)
 {
     Binder outside;
     TRY(definition_enter(binder, use->function, is_new, &outside));
     NamedColumns arguments = {0};
-    if (name_arguments(binder, use->function, use->routine, use->arguments, &arguments) ==
-        STATUS_OK) {
+    if (name_arguments(binder, use, &arguments) == STATUS_OK) {
         binder->arguments = &arguments;
         if (use->routine->query) {
-            use->plan = bind_rows(binder, use->routine);
+            use->plan = join_arguments(binder, use, bind_rows(binder, use->routine));
         } else {
             use->value = bind_value(binder, use->routine);
         }
@@ -240,8 +273,7 @@ const Expr *bind_routine_call(Binder *binder, const Scope *scope, const CatalogE
                                           function->database, function->name)
                            : function->name;
     if (!name) return NULL;
-    return expr_written_as(&planner->exprs, use.value,
-                           (WrittenCall){name, given.items, given.count});
+    return expr_written_as(&planner->exprs, use.value, (WrittenCall){name, given.items, given.count});
 }
 
 Status bind_routine_table(Binder *binder, const CatalogEntry *function, const Node *call,
@@ -251,14 +283,6 @@ Status bind_routine_table(Binder *binder, const CatalogEntry *function, const No
     TRY(bind_use(binder, &(Scope){.clause = "a table function's argument"}, call, true, &use));
     TRY(bind_plan(binder, use.plan, use.plan->outputs.count, out));
     return bind_alias(binder, out, function->name, NULL, call->position);
-}
-
-static bool holds_aggregate(const Node *node)
-{
-    for (uint32_t i = 0; i < node->arguments.count; i++) {
-        if (holds_aggregate(node->arguments.items[i])) return true;
-    }
-    return node->kind == NODE_CALL && aggregate_exists(node->text);
 }
 
 /* A name that is derived from an expression would change with the arguments. */
@@ -290,9 +314,10 @@ Status check_routine(Binder *binder, const CatalogEntry *function, const Routine
         NEED(expr_cast(&planner->exprs, value, parameter->type, CAST_EXPLICIT));
     }
     if (bind_body(binder, &use, true) != STATUS_OK) {
-        if (!routine->value || !holds_aggregate(routine->value)) return STATUS_FAILED;
-        return BIND_FAIL(binder, routine->value->position, ERROR_USER_DEFINED_FUNCTIONS,
-                         "a function can hold an aggregate only inside a query");
+        if (!routine->value || !needs_query(routine->value)) return STATUS_FAILED;
+        return BIND_FAIL(
+            binder, routine->value->position, ERROR_USER_DEFINED_FUNCTIONS,
+            "a function can hold an aggregate, OVER or a generator only inside a query");
     }
     const Node *unnamed =
         routine->query && !routine->columns.count ? find_unnamed_item(routine->query) : NULL;

@@ -273,7 +273,8 @@ const Expr *bind_routine_call(Binder *binder, const Scope *scope, const CatalogE
                                           function->database, function->name)
                            : function->name;
     if (!name) return NULL;
-    return expr_written_as(&planner->exprs, use.value, (WrittenCall){name, given.items, given.count});
+    return expr_written_as(&planner->exprs, use.value,
+                           (WrittenCall){name, given.items, given.count});
 }
 
 Status bind_routine_table(Binder *binder, const CatalogEntry *function, const Node *call,

@@ -18,7 +18,7 @@ CONFORMANCE ?= ../shared/conformance
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 C_FILES = $(shell find include src shell tests -name '*.[ch]' -o -path 'src/*.inc')
-PYTEST = $(PYTHON) -m pytest -q
+PYTEST = $(PYTHON) -m pytest -q --numprocesses $(JOBS) --dist loadgroup
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 
 # ThreadSanitizer cannot map its memory where the kernel spreads addresses widely.

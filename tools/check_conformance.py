@@ -14,10 +14,8 @@ DISAGREEMENTS = Path(__file__).resolve().parent.parent / "tests" / "known_disagr
 
 CHECKS = [
     ["check_scenarios.py", "core", "protocol"],
-    ["check_sql.py", "--group", "core"],
-    ["check_files.py", "--group", "parquet"],
-    ["check_files.py", "--group", "csv"],
-    ["check_files.py", "--group", "json"],
+    ["check_sql.py"],
+    ["check_files.py"],
     ["check_tables.py"],
 ]
 

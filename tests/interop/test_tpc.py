@@ -14,7 +14,7 @@ import pytest
 from duckdb_extensions import import_extension
 from warehouse import Warehouse
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tpc")]
 
 SCALE = float(os.environ.get("TPC_SCALE", "0.02"))
 GENERATORS = {"tpch": "dbgen", "tpcds": "dsdgen"}

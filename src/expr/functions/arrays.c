@@ -247,7 +247,7 @@ enum { EITHER, BOTH, ONLY_FIRST };
 
 static Status combine(Call *call)
 {
-    const Vector *elements = join_lists(call, call->argument_count, 0);
+    const Vector *elements = with_positive_zeros(call, join_lists(call, call->argument_count, 0));
     const uint32_t *firsts = find_firsts(call, elements);
     NEED(firsts);
     uint8_t *kept = ARENA_NEW(call->scratch, uint8_t, elements->count, call->error);

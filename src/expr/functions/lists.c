@@ -133,6 +133,26 @@ Status return_kept(Call *call, const Vector *const *children, const uint8_t *kep
     return STATUS_OK;
 }
 
+const Vector *with_positive_zeros(Call *call, const Vector *values)
+{
+    if (!values) return NULL;
+    const Type *type = values->type;
+    if (type->id != TYPE_FLOAT && type->id != TYPE_DOUBLE && !type->field_count) return values;
+    Vector *result = vector_create(type, values->count, call->scratch, call->error);
+    if (!result) return NULL;
+    result->nulls = values->nulls;
+    if (type->field_count) result->values = values->values;
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        if (!(result->children[i] = with_positive_zeros(call, values->children[i]))) return NULL;
+    }
+    /* -0.0 + 0.0 is 0.0, and any other number stays as it is. */
+    for (uint32_t row = 0; type->id == TYPE_FLOAT && row < values->count; row++)
+        ((float *)result->values)[row] = ((const float *)values->values)[row] + 0.0F;
+    for (uint32_t row = 0; type->id == TYPE_DOUBLE && row < values->count; row++)
+        ((double *)result->values)[row] = ((const double *)values->values)[row] + 0.0;
+    return result;
+}
+
 Status check_map_keys(Call *call)
 {
     const Vector *keys = call->result->children[0];
@@ -176,8 +196,18 @@ static bool changes_decimal(const Type *type, const Type *common)
     return type->id == TYPE_DECIMAL && !type_equal(type, common);
 }
 
+Status check_same_intervals(const Resolution *call, const Type *left, const Type *right)
+{
+    if (left->id != right->id) return STATUS_OK;
+    if (type_is_interval(left) && !type_equal(left, right)) NEED(refuse_types(call));
+    for (uint32_t i = 0; i < MIN(left->field_count, right->field_count); i++)
+        TRY(check_same_intervals(call, left->fields[i].type, right->fields[i].type));
+    return STATUS_OK;
+}
+
 const Type *tightest_element(const Resolution *call, const Type *left, const Type *right)
 {
+    TRY_OR_NULL(check_same_intervals(call, left, right));
     const Type *common = common_element(call, left, right);
     if (!common || (!changes_decimal(left, common) && !changes_decimal(right, common)))
         return common;

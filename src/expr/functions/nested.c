@@ -119,6 +119,8 @@ LIST_KERNEL(pair_up)
 static Status make_map(Call *call)
 {
     TRY(pair_up(call));
+    const Vector **keys = &call->result->children[0];
+    if (!type_is_nested((*keys)->type)) NEED(*keys = with_positive_zeros(call, *keys));
     return check_map_keys(call);
 }
 
@@ -278,6 +280,8 @@ static Status unify_with_keys(Resolution *call)
         if (!name_is_operator(text_of(call->name))) NEED(refuse_types(call));
         call->arguments[1] = expr_coerce(context, call->arguments[1], child_type(list, 0));
     }
+    NEED(call->arguments[1]);
+    TRY(check_same_intervals(call, child_type(list, 0), call->arguments[1]->type));
     const Expr *pair[] = {expr_null(context, child_type(list, 0)), call->arguments[1]};
     const Type *key =
         expr_unify(context, "what is sought and what is searched", pair, 2, UNIFY_OPERANDS);
@@ -328,11 +332,16 @@ LIST_KERNEL(remove_equal)
     return STATUS_OK;
 }
 
+/* Structs match by position here, whatever their fields are called. */
+static bool has_struct(const Type *type)
+{
+    return type->id == TYPE_ARRAY ? has_struct(type->fields[0].type) : type_is_nested(type);
+}
+
 static const Expr *resolve_search(Resolution *call)
 {
     const Type *held = child_type(call->arguments[0], 0);
-    if (!type_is_nested(held) && !tightest_element(call, held, call->arguments[1]->type))
-        return NULL;
+    if (!has_struct(held) && !tightest_element(call, held, call->arguments[1]->type)) return NULL;
     TRY_OR_NULL(unify_with_keys(call));
     return resolved(call, usage_result(&call->function->usage, call->arguments));
 }

@@ -52,6 +52,9 @@ MUST_CHECK uint32_t *find_firsts(Call *call, const Vector *elements);
 /* Makes the result the rows of `children` for which `kept` is 1. */
 MUST_CHECK Status return_kept(Call *call, const Vector *const *children, const uint8_t *kept);
 
+/* A flat vector with 0.0 in the place of each -0.0, at any depth. */
+MUST_CHECK const Vector *with_positive_zeros(Call *call, const Vector *values);
+
 /* Fails if a map of the result has a key twice, or a NULL one. */
 MUST_CHECK Status check_map_keys(Call *call);
 
@@ -74,9 +77,12 @@ MUST_CHECK const Type *checked_map_type(ExprContext *context, const Type *key, c
 /* The wider of two types of elements. Unlike in a comparison, no string converts. */
 MUST_CHECK const Type *common_element(const Resolution *call, const Type *left, const Type *right);
 
-/* The same, but no decimal converts either. */
+/* The same, but no decimal or interval converts either. */
 MUST_CHECK const Type *tightest_element(const Resolution *call, const Type *left,
                                         const Type *right);
+
+/* Refuses two types with an interval of other units at the same place. */
+MUST_CHECK Status check_same_intervals(const Resolution *call, const Type *left, const Type *right);
 
 MUST_CHECK const Expr *resolve_array_concat(Resolution *call);
 

@@ -138,7 +138,7 @@ static bool read_number(const Template *template, Text rest, Int128 *out)
         return false;
     const int places = take_last_group(&fraction);
     if (fraction.data || places > template->scale) return false;
-    if (template->scale == 0 && take_last_group(&whole) == 0 && !whole.data) return false;
+    if (places == 0 && take_last_group(&whole) == 0 && !whole.data) return false;
     if (opens && !accept(&rest, ">")) return false;
     negative ^= opens || take_sign(&rest, template->after);
     value *= powers_of_ten[template->scale - places];

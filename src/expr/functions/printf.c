@@ -138,11 +138,32 @@ static Status prepare_format(const Call *call, Text format, Arena *arena, void *
     return STATUS_OK;
 }
 
+/* Java measures text in the units of UTF-16, of which a character of four bytes takes two. */
+static int java_length(Text character)
+{
+    return character.length == 4 ? 2 : 1;
+}
+
+/* Cuts what was written from `start` on. Half a character becomes `?`. */
+static void keep_units(Buffer *out, size_t start, int64_t count)
+{
+    const Text text = buffer_text(out);
+    size_t at = start;
+    for (; at < text.length && count >= java_length(character_at(text, at));
+         at = next_character(text, at)) {
+        count -= java_length(character_at(text, at));
+    }
+    out->length = at;
+    if (at < text.length && count > 0) buffer_append_byte(out, '?');
+}
+
 /* Makes what was written from `start` on as wide as it should be, by filling in at `at`. */
 static void fill(Buffer *out, const Specifier *specifier, size_t start, size_t at, char filler)
 {
-    const int64_t missing =
-        specifier->width - count_characters(text_slice(buffer_text(out), start, out->length));
+    const Text text = buffer_text(out);
+    int64_t missing = specifier->width;
+    for (size_t next = start; next < text.length && missing > 0; next = next_character(text, next))
+        missing -= java_length(character_at(text, next));
     if (missing <= 0 || !buffer_reserve(out, (size_t)missing)) return;
     memmove(out->data + at + missing, out->data + at, out->length - at);
     memset(out->data + at, filler, (size_t)missing);
@@ -233,7 +254,7 @@ static void append_word(Call *call, uint32_t row, const Piece *piece)
         format_value(value, row, call->runtime->time_zone, out);
     }
     if (piece->specifier.precision != ABSENT_NUMBER)
-        out->length = skip_characters(buffer_text(out), start, piece->specifier.precision);
+        keep_units(out, start, piece->specifier.precision);
 }
 
 static Status append_argument(Call *call, uint32_t row, const Piece *piece)

@@ -199,7 +199,8 @@ Plan *grow_from_left(Correlation *correlation, Plan *plan)
     if (plan->kind == PLAN_RANGE) {
         Plan *project = plan_extend(planner, correlation->left);
         const Expr *id = expr_integer(&planner->exprs, type_of(TYPE_BIGINT), plan->range.start);
-        TRY_OR_NULL(plan_project_as(planner, project, plan->outputs.items[0], id));
+        if (plan->outputs.count)
+            TRY_OR_NULL(plan_project_as(planner, project, plan->outputs.items[0], id));
         return project;
     }
     if (plan->kind == PLAN_AGGREGATE) {

@@ -233,10 +233,29 @@ static Plan *resolve_dependent_join(Planner *planner, const Plan *plan)
     return join_plainly(&correlation, right, join);
 }
 
-Plan *decorrelate(Planner *planner, Plan *plan)
+static bool is_dependent_join(const Plan *plan)
 {
-    while (plan && plan->kind == PLAN_JOIN && plan->join.parameters.count) {
+    return plan->kind == PLAN_JOIN && plan->join.parameters.count;
+}
+
+static Plan *resolve_all(Planner *planner, Plan *plan)
+{
+    while (plan && is_dependent_join(plan)) {
         plan = resolve_dependent_join(planner, plan);
     }
-    return plan && apply_to_inputs(planner, plan, decorrelate) == STATUS_OK ? plan : NULL;
+    return plan && apply_to_inputs(planner, plan, resolve_all) == STATUS_OK ? plan : NULL;
+}
+
+static bool has_dependent_join(const Plan *plan)
+{
+    for (uint32_t i = 0; i < plan->inputs.count; i++) {
+        if (has_dependent_join(plan->inputs.items[i])) return true;
+    }
+    return is_dependent_join(plan);
+}
+
+Plan *decorrelate(Planner *planner, Plan *plan)
+{
+    /* A left side may have to be held in memory, where no later rule can narrow it. */
+    return has_dependent_join(plan) ? resolve_all(planner, prune_columns(planner, plan)) : plan;
 }

@@ -17,7 +17,7 @@ Rule answer_from_log;
 Rule order_joins;
 Rule push_limits;
 Rule find_join_keys;
-Rule prune_columns; /* Last: afterward, a node may give fewer columns than it is given. */
+Rule prune_columns; /* Afterward, a node may give fewer columns than it is given. */
 
 /* Puts `input` in the place of an input of `plan`. Passes a NULL one on. */
 MUST_CHECK Status replace_input(Planner *planner, Plan *plan, uint32_t position,

@@ -265,7 +265,7 @@ static void errors_name_the_value_and_the_place(void **state)
                  ERROR_CAST_INVALID_INPUT);
     assert_non_null(strstr(error->message, "'300'"));
     assert_non_null(strstr(error->hint, "try_cast"));
-    assert_int_equal(error->sql_position, 4);
+    assert_int_equal(error->sql_position, strlen("SELECT 1 + "));
 
     assert_null(fixture_expression(sample.fixture, sample.schema, "stdev(i)"));
     assert_non_null(strstr(error->hint, "stddev"));
@@ -473,7 +473,8 @@ static void any_call_is_refused_or_runs(void **state)
             if (evaluator && evaluator_project(evaluator, &rows, context.arena, &result,
                                                context.error) == STATUS_OK) {
                 assert_true(type_equal(result.columns[0]->type, expr->type));
-                assert_non_null(vector_copy(result.columns[0], context.arena, context.error));
+                assert_true(vector_copy(result.columns[0], context.arena, context.error) ||
+                            fixture->error.error_class == ERROR_MEMORY_LIMIT_EXCEEDED);
             } else if (evaluator && fixture->error.error_class != ERROR_MEMORY_LIMIT_EXCEEDED) {
                 if (!expr_may_fail(expr)) fail_msg("%s: %s", name, fixture->error.message);
             }

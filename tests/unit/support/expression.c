@@ -13,6 +13,7 @@ const Expr *fixture_expression(Fixture *fixture, const Type *schema, const char 
 {
     const Environment environment = {0};
     Binder binder = binder_start(&fixture->runtime, &environment, &fixture->arena, &fixture->error);
+    binder.sight = SEES_BUILT_INS;
     ExprContext *context = &binder.planner.exprs;
     NamedColumns columns = {0};
     for (uint32_t i = 0; schema && i < schema->field_count; i++) {
@@ -21,8 +22,12 @@ const Expr *fixture_expression(Fixture *fixture, const Type *schema, const char 
                                     .value = expr_column(context, i, field->name, field->type)};
         TRY_OR_NULL(LIST_APPEND(&fixture->arena, &fixture->error, &columns, column));
     }
-    const Node *node = sql_parse_expression(context, text_of(sql));
-    return node ? bind_expression(&binder, &(Scope){&columns, "a test"}, node) : NULL;
+    /* Only what a statement holds has positions. */
+    const char *text = arena_printf(&fixture->arena, &fixture->error, "SELECT %s", sql);
+    const Statement *statement = text ? sql_parse_statement(context, text_of(text), NULL) : NULL;
+    if (!statement) return NULL;
+    return bind_expression(&binder, &(Scope){&columns, "a test"},
+                           statement->query->select.items.items[0]);
 }
 
 static const char *finish(Fixture *fixture, Buffer *buffer)

@@ -86,10 +86,8 @@ static inline Status return_scaled(Call *call, uint32_t row, Int128 value, int e
     if (shift != 0 && !decimal_rescale(value, shift, rounding, &value)) {
         return refuse_overflow(call, row);
     }
-    const bool fits =
-        type->id == TYPE_DECIMAL
-            ? decimal_fits(value, type->precision)
-            : storage_holds(type, value) && storage_holds(type, value *= numeric_unit(type));
+    const bool fits = type->id == TYPE_DECIMAL ? decimal_fits(value, type->precision)
+                                               : storage_holds(type, value);
     return fits ? return_integer(call, row, value) : refuse_overflow(call, row);
 }
 
@@ -99,10 +97,14 @@ ROW_KERNEL(exact_to_exact)
     Int128 value = call_wide(call, 0, row);
     if (type_is_interval(from)) value /= numeric_unit(from);
     Rounding rounding = from->id == TYPE_TIMESTAMP ? ROUND_FLOOR : ROUND_TOWARD_ZERO;
-    if (to->id == TYPE_DECIMAL || to->id == TYPE_INTERVAL_YEAR_MONTH ||
-        to->last_unit == UNIT_SECOND)
-        rounding = ROUND_HALF_UP;
-    return return_scaled(call, row, value, -numeric_scale(from), rounding);
+    if (to->id == TYPE_DECIMAL || type_is_interval(to)) rounding = ROUND_HALF_UP;
+
+    /* An interval keeps a fraction of its last unit, though it does not show it. */
+    int exponent = -numeric_scale(from);
+    Int128 product;
+    for (; __builtin_mul_overflow(value, numeric_unit(to), &product); exponent++)
+        value /= 10;
+    return return_scaled(call, row, product, exponent, rounding);
 }
 
 ROW_KERNEL(exact_to_floating)

@@ -1,12 +1,11 @@
 """Random queries and random changes, with DuckDB running the same SQL on the same rows."""
 
-import random
-
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from expressions import Dice
 from warehouse import Warehouse
 
 SIZES = {"large": 200_000, "medium": 3_000, "small": 40}
@@ -43,20 +42,8 @@ def random_rows(seed, count):
     return pa.table(columns, names=COLUMNS)
 
 
-class Writer:
-    """Writes SQL that means the same to Spark and to DuckDB."""
-
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-
-    def pick(self, *choices):
-        return self.random.choice(choices)
-
-    def some(self, choices, most=3):
-        return self.random.sample(choices, self.random.randint(1, most))
-
-    def number(self, low, high):
-        return self.random.randint(low, high)
+class Writer(Dice):
+    """Writes SQL that means the same to Spark and to DuckDB, with joins that stay small."""
 
     def table(self):
         return self.pick(*SIZES)

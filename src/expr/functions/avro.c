@@ -1,7 +1,6 @@
 /* avro.c: values from Avro's binary encoding. */
-#include "expr/function.h"
+#include "expr/functions/text_options.h"
 #include "format/avro/decoder.h"
-#include "format/text/options.h"
 
 static Status prepare_plan(const Call *call, Text json, Arena *arena, void **out)
 {
@@ -59,34 +58,16 @@ static Status from_avro(Call *call)
     return return_vector(call, &values->vector);
 }
 
-static Status constant_options(const Resolution *call, uint32_t argument, Properties *out)
-{
-    Arena *arena = call->context->arena;
-    Error *error = call->context->error;
-    const Vector *map = vector_flatten(constant_argument(call, argument), arena, error);
-    NEED(map);
-    const Span span = vector_is_null(map, 0) ? (Span){0} : *(const Span *)map->values;
-    for (uint32_t i = span.offset; i < span.offset + span.length; i++) {
-        const Vector *keys = map->children[0];
-        const Vector *values = map->children[1];
-        if (keys->type->id != TYPE_STRING || values->type->id != TYPE_STRING ||
-            vector_is_null(values, i)) {
-            return FAIL(error, ERROR_INVALID_OPTIONS, "the options of %s are strings", call->name);
-        }
-        const char *key = arena_text(arena, vector_text(keys, i), error);
-        NEED(key);
-        TRY(properties_set(out, key, arena_text(arena, vector_text(values, i), error), arena,
-                           error));
-    }
-    return STATUS_OK;
-}
-
 static Status read_mode(const Resolution *call, bool *is_permissive)
 {
     Properties given = {0};
     const char *mode = "FAILFAST";
     Error *error = call->context->error;
-    if (call->count > 2) TRY(constant_options(call, 2, &given));
+    if (call->count > 2) {
+        const Vector *map = constant_argument(call, 2);
+        NEED(map);
+        TRY(options_of_map(map, call->context->arena, &given, error));
+    }
     TRY(options_read("from_avro", &given, (Option[]){{"mode", .text = &mode}, {0}}, error));
     *is_permissive = name_equal(mode, "PERMISSIVE");
     if (*is_permissive || name_equal(mode, "FAILFAST")) return STATUS_OK;

@@ -2,7 +2,7 @@
 
 #include "expr/evaluator.h"
 
-static Status read_properties(const Vector *map, Arena *arena, Properties *out, Error *error)
+Status options_of_map(const Vector *map, Arena *arena, Properties *out, Error *error)
 {
     uint32_t row = 0;
     map = vector_resolve(map, &row);
@@ -91,7 +91,7 @@ static Status read_options(const char *name, int variant, const Vector *map, con
         {0},
     };
     Properties given = {0};
-    if (map) TRY(read_properties(map, arena, &given, error));
+    if (map) TRY(options_of_map(map, arena, &given, error));
     TRY(options_read_both(name, &given, variant & OF_CSV ? of_csv : of_json, shared, error));
     if (strcmp(out->separator, "\\t") == 0) out->separator = "\t";
     if (!*out->separator) return FAIL(error, ERROR_INVALID_OPTIONS, "the separator is empty");

@@ -26,6 +26,9 @@ typedef struct {
     Choice trims_leading, trims_trailing, quotes_all;
 } TextOptions;
 
+/* The entries of a constant `map('name', 'value')`. */
+MUST_CHECK Status options_of_map(const Vector *map, Arena *arena, Properties *out, Error *error);
+
 /* For a resolver: checks the options, if the call has more than `required` arguments. */
 MUST_CHECK Status text_options_resolve(Resolution *call, uint32_t required);
 

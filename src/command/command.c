@@ -73,9 +73,15 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
 };
 
 const TableFunction command_table_functions[] = {
-    {"last_query_metrics", 0, 0, plan_last_query_metrics},
-    {"table_files", 1, 1, plan_table_files},
-    {NULL},
+    {{"last_query_metrics", "", "table", "What the statement before read and used."},
+     0,
+     0,
+     plan_last_query_metrics},
+    {{"table_files", "table string", "table", "A row for each live file of a table."},
+     1,
+     1,
+     plan_table_files},
+    {{0}},
 };
 
 Plan *command_plan_in_from(Binder *binder, const Statement *statement)

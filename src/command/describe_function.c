@@ -26,6 +26,18 @@ static Status describe_routine(Command *command, const CatalogEntry *function, B
     return result_finish(&result);
 }
 
+/* As usage_at, with the table functions first. */
+static const Usage *any_usage_at(const Binder *binder, size_t index, const char **family)
+{
+    const TableFunction *function;
+    for (size_t i = 0; (function = table_function_at(binder, i)); i++) {
+        *family = "Tables";
+        if (index-- == 0) return &function->usage;
+    }
+    *family = usage_family_at(index);
+    return usage_at(index);
+}
+
 Status command_describe_function(Command *command, const Statement *statement)
 {
     const char *wanted = name_last(&statement->name);
@@ -38,8 +50,10 @@ Status command_describe_function(Command *command, const Statement *statement)
 
     Result result = result_begin(command, "function_desc STRING");
     bool found = false;
-    const Usage *usage;
-    for (size_t i = 0; statement->name.parts.count == 1 && (usage = usage_at(i)); i++) {
+    for (size_t i = 0; statement->name.parts.count == 1; i++) {
+        const char *family;
+        const Usage *usage = any_usage_at(&command->binder, i, &family);
+        if (!usage) break;
         const Text name = usage_find_name(usage, wanted);
         if (name.length == 0) continue;
         if (!found) add_line(&result, "Function", name, line);
@@ -51,7 +65,7 @@ Status command_describe_function(Command *command, const Statement *statement)
         if (!statement->extended) continue;
         add_line(&result, "Returns", text_of(usage->result), line);
         add_line(&result, "Names", text_of(usage->names), line);
-        add_line(&result, "Family", text_of(usage_family_at(i)), line);
+        add_line(&result, "Family", text_of(family), line);
     }
     if (!found) {
         ExprContext context = {.arena = command->arena,

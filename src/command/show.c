@@ -237,11 +237,20 @@ static Status append_user_functions(Command *command, const Statement *statement
     return STATUS_OK;
 }
 
+static Status append_built_in_functions(Command *command, NameList *names)
+{
+    const TableFunction *function;
+    for (size_t i = 0; (function = table_function_at(&command->binder, i)); i++) {
+        TRY(LIST_APPEND(command->arena, command->error, names, function->usage.names));
+    }
+    return function_names(names, command->arena, command->error);
+}
+
 Status command_show_functions(Command *command, const Statement *statement)
 {
     NameList names = {0};
     if (statement->kind != STATEMENT_SHOW_USER_FUNCTIONS)
-        TRY(function_names(&names, command->arena, command->error));
+        TRY(append_built_in_functions(command, &names));
     if (statement->kind != STATEMENT_SHOW_SYSTEM_FUNCTIONS)
         TRY(append_user_functions(command, statement, &names));
     if (names.count) qsort(names.items, names.count, sizeof *names.items, compare_function_names);

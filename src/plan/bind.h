@@ -6,6 +6,7 @@
 #define SILT_PLAN_BIND_H
 
 #include "catalog/catalog.h"
+#include "expr/usage.h"
 #include "plan/plan.h"
 
 typedef struct Binder Binder;
@@ -19,7 +20,7 @@ typedef struct {
 typedef LIST(TableArgument) TableArguments;
 
 typedef struct {
-    const char *name;
+    Usage usage; /* With one name. It is for the reader alone. */
     uint32_t least_arguments, most_arguments;
     Plan *(*plan)(Binder *binder, const TableArguments *arguments);
 } TableFunction;
@@ -217,6 +218,9 @@ MUST_CHECK Status bind_table(Binder *binder, const Name *name, const TimeTravel 
 
 /* Whether a built-in table function has that name (table_functions.c). */
 bool table_function_exists(const Binder *binder, const char *name);
+
+/* Each built-in table function in turn, and then NULL. */
+const TableFunction *table_function_at(const Binder *binder, size_t index);
 
 /* The text of a table function's argument; NULL and other types are errors. */
 MUST_CHECK const char *bind_text_argument(Binder *binder, const TableArgument *argument);

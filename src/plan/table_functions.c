@@ -147,25 +147,47 @@ static Plan *plan_keywords(Binder *binder, const TableArguments *arguments)
     return rows ? plan_structs(planner, &rows->vector) : NULL;
 }
 
+/* clang-format off */
 static const TableFunction own_functions[] = {
-    {"range", 1, 4, plan_range_function},
-    {"read_files", 1, UINT32_MAX, plan_read_files},
-    {"sql_keywords", 0, 0, plan_keywords},
-    {"table_changes", 2, 3, plan_table_changes},
-    {"table_changes_by_path", 2, 3, plan_table_changes_by_path},
-    {"table_diff", 3, 3, plan_table_diff},
-    {NULL},
+    {{"range", "start bigint?, end bigint, step bigint?, partitions int?", "table",
+      "A column `id` that counts up to, but not including, the end."},
+     1, 4, plan_range_function},
+    {{"read_files", "path string, option any...", "table",
+      "The rows of files. Options are named, as in `format => 'csv'`."},
+     1, UINT32_MAX, plan_read_files},
+    {{"sql_keywords", "", "table", "The keywords, and whether each is reserved."},
+     0, 0, plan_keywords},
+    {{"table_changes", "table string, start any, end any?", "table",
+      "The change data feed between two versions or times, both included."},
+     2, 3, plan_table_changes},
+    {{"table_changes_by_path", "path string, start any, end any?", "table",
+      "The change data feed of the table at a path."},
+     2, 3, plan_table_changes_by_path},
+    {{"table_diff", "table string, from any, to any", "table",
+      "The rows that differ between two versions or times."},
+     3, 3, plan_table_diff},
+    {{0}},
 };
+/* clang-format on */
+
+const TableFunction *table_function_at(const Binder *binder, size_t index)
+{
+    const TableFunction *const lists[] = {own_functions, binder->environment->table_functions};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const TableFunction *function = lists[i]; function->plan; function++) {
+            if (index-- == 0) return function;
+        }
+    }
+    return NULL;
+}
 
 /* Offers `nearest` the names that it passes over. */
 static const TableFunction *find_function(const Binder *binder, NearestName *nearest)
 {
-    const TableFunction *const lists[] = {own_functions, binder->environment->table_functions};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const TableFunction *function = lists[i]; function->name; function++) {
-            if (name_equal(function->name, nearest->wanted)) return function;
-            nearest_name_offer(nearest, function->name);
-        }
+    const TableFunction *function;
+    for (size_t i = 0; (function = table_function_at(binder, i)); i++) {
+        if (name_equal(function->usage.names, nearest->wanted)) return function;
+        nearest_name_offer(nearest, function->usage.names);
     }
     return NULL;
 }
@@ -192,12 +214,13 @@ Status bind_table_function(Binder *binder, const Node *call, Bound *out)
     const uint32_t count = call->arguments.count;
     if (count < function->least_arguments || count > function->most_arguments) {
         return FAIL(planner->error, ERROR_WRONG_NUM_ARGS, "`%s` cannot take %u arguments",
-                    function->name, count);
+                    function->usage.names, count);
     }
     TableArguments arguments = {0};
     for (uint32_t i = 0; i < count; i++) {
         const Node *node = call->arguments.items[i];
-        const TableArgument argument = {node->alias, bind_constant(binder, node, function->name)};
+        const TableArgument argument = {node->alias,
+                                        bind_constant(binder, node, function->usage.names)};
         NEED(argument.value);
         TRY(LIST_APPEND(planner->arena, planner->error, &arguments, argument));
     }

@@ -30,6 +30,12 @@ static const Expr *resolve_partition(Resolution *call)
     return expr_integer(call->context, type_of(TYPE_INT), 0);
 }
 
+/* The binder answers wherever rows come from files, which leaves a table's own definition. */
+static const Expr *resolve_file_name(Resolution *call)
+{
+    return REFUSE(call->context, ERROR_UNSUPPORTED_FEATURE, "input_file_name cannot stand here");
+}
+
 /* clang-format off */
 const ScalarFunction session_functions[] = {
     {{"current_timestamp now getdate", "", "timestamp", "When the statement began."},
@@ -48,6 +54,8 @@ const ScalarFunction session_functions[] = {
      .resolve = resolve_name, .variant = SESSION_CATALOG},
     {{"version", "", "string", "The version of silt."},
      .resolve = resolve_name, .variant = SESSION_VERSION},
+    {{"input_file_name", "", "string", "The URL of the row's file; empty if it has none."},
+     .resolve = resolve_file_name},
     {{"spark_partition_id", "", "int", "0, as all rows are one partition."},
      .resolve = resolve_partition},
     {{0}},

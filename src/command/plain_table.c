@@ -158,6 +158,11 @@ static Status check_columns(const CatalogEntry *entry, Error *error)
                         "the %scolumn `%s` cannot have the type %s", is_key ? "partition " : "",
                         field->name, type_name(field->type).text);
         }
+        if (is_key && field->name[0] == '.') {
+            return FAIL(error, ERROR_UNSUPPORTED_FEATURE,
+                        "the folders of a partition column called `%s` would be hidden",
+                        field->name);
+        }
         if (field_is_identity(field) || properties_get(&field->metadata, GENERATION_KEY)) {
             return FAIL(error, ERROR_UNSUPPORTED_FEATURE,
                         "only a Delta table can have a generated column such as `%s`", field->name);

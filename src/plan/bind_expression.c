@@ -21,7 +21,9 @@ static Status bind_named_arguments(Binder *binder, const Scope *scope, const Nod
 {
     for (uint32_t i = 0; i < node->arguments.count; i++) {
         const Node *argument = node->arguments.items[i];
-        if (argument->kind == NODE_STAR && (node->kind == NODE_CALL || node->kind == NODE_ROW)) {
+        const bool is_in_list = node->kind == NODE_FORM && node->form == EXPR_IN && i > 0;
+        if (argument->kind == NODE_STAR &&
+            (node->kind == NODE_CALL || node->kind == NODE_ROW || is_in_list)) {
             TRY(bind_star(binder, scope, argument, out));
             continue;
         }
@@ -171,7 +173,8 @@ static const Expr *bind_call(Binder *binder, const Scope *scope, const Node *nod
     if (aggregate_exists(node->text)) return bind_aggregate(binder, scope, node);
     if (is_grouping_test(node)) return bind_grouping_test(binder, scope, node);
     if (is_time_window(node)) return bind_time_window(binder, scope, node);
-    if (name_equal(node->text, "input_file_name")) return bind_input_file_name(binder, scope, node);
+    if (name_equal(node->text, "input_file_name") && binder->sight != SEES_BUILT_INS)
+        return bind_input_file_name(binder, scope, node);
     if (call_has_lambda(node)) return bind_call_with_lambdas(binder, scope, node);
     return names_an_argument(node) ? bind_call_by_names(binder, scope, node)
                                    : bind_operation(binder, scope, node);
@@ -220,7 +223,11 @@ const Expr *bind_condition(Binder *binder, const Scope *scope, const Node *node)
 {
     const Expr *condition = bind_expression(binder, scope, node);
     if (condition && condition->type->id != TYPE_BOOLEAN && condition->type->id != TYPE_VOID) {
-        error_set(binder->planner.error, ERROR_DATATYPE_MISMATCH,
+        ErrorClass error_class = ERROR_DATATYPE_MISMATCH;
+        if (strcmp(scope->clause, "ON") == 0)
+            error_class = ERROR_JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE;
+        if (strcmp(scope->clause, "FILTER") == 0) error_class = ERROR_INVALID_AGGREGATE_FILTER;
+        error_set(binder->planner.error, error_class,
                   "the condition of %s is of type %s, not boolean", scope->clause,
                   type_name(condition->type).text);
         error_locate(binder->planner.error, node->position);
@@ -244,8 +251,11 @@ const Vector *bind_constant(Binder *binder, const Node *node, const char *clause
         return REFUSE(context, ERROR_NON_FOLDABLE_ARGUMENT,
                       "%s needs a constant, which a function's parameter is not", clause);
     }
-    error_set(binder->planner.error, ERROR_UNSUPPORTED_FEATURE, "a subquery in %s is not supported",
-              clause);
+    const bool is_cell = strcmp(clause, "VALUES") == 0;
+    error_set(binder->planner.error,
+              is_cell ? ERROR_UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY
+                      : ERROR_NON_FOLDABLE_ARGUMENT,
+              "%s needs a constant, which a subquery is not", clause);
     error_locate(binder->planner.error, node->position);
     return NULL;
 }

@@ -1,4 +1,5 @@
 /* bind_grouping.c: aggregate calls, grouping keys, and the expressions above them. */
+#include "expr/construct.h"
 #include "plan/bind_internal.h"
 
 Status check_comparable(Binder *binder, const Expr *value, const char *purpose)
@@ -41,7 +42,10 @@ const char *call_name(Binder *binder, const Node *node, const ExprList *argument
 static Status check_aggregate_allowed(Binder *binder, const Scope *scope, const Node *node)
 {
     if (scope->in_aggregate) {
-        return BIND_FAIL(binder, node->position, ERROR_NESTED_AGGREGATE_FUNCTION,
+        const bool is_filter = strcmp(scope->clause, "FILTER") == 0;
+        return BIND_FAIL(binder, node->position,
+                         is_filter ? ERROR_INVALID_AGGREGATE_FILTER
+                                   : ERROR_NESTED_AGGREGATE_FUNCTION,
                          "an aggregate cannot stand inside another; use a subquery");
     }
     if (scope->grouping) return STATUS_OK;
@@ -66,6 +70,10 @@ static bool is_count_star(const Node *node)
 
 Status bind_aggregate_arguments(Binder *binder, const Scope *scope, const Node *call, ExprList *out)
 {
+    if (call->arguments.count == 0 && name_equal(call->text, "count")) {
+        return BIND_FAIL(binder, call->position, ERROR_WRONG_NUM_ARGS,
+                         "count needs an argument; count(*) counts rows");
+    }
     return is_count_star(call) ? STATUS_OK : bind_arguments(binder, scope, call, out);
 }
 
@@ -170,13 +178,58 @@ int32_t grouping_find_key(const Grouping *grouping, const Expr *key)
     return -1;
 }
 
+static const Expr *replace_twin(ExprContext *context, const Expr *expr, void *binder)
+{
+    const Subquery *subquery = find_subquery(binder, expr);
+    return subquery && subquery->twin ? subquery->twin->column : expr;
+}
+
+static bool is_subquery(const Expr *expr, void *binder)
+{
+    return find_subquery(binder, expr) != NULL;
+}
+
+/* As grouping_find_key, but a subquery that is written twice counts as one. */
+static Status find_repeated_key(Binder *binder, const Grouping *grouping, const Expr *expr,
+                                int32_t *out)
+{
+    ExprContext *context = &binder->planner.exprs;
+    *out = grouping_find_key(grouping, expr);
+    for (uint32_t i = 0; *out < 0 && i < grouping->keys.count; i++) {
+        const Expr *key = grouping->keys.items[i];
+        if (key->kind != expr->kind || !expr_any(key, is_subquery, binder)) continue;
+        NEED(key = expr_rewrite(context, key, replace_twin, binder));
+        NEED(expr = expr_rewrite(context, expr, replace_twin, binder));
+        if (expr_equal(key, expr)) *out = (int32_t)i;
+    }
+    return STATUS_OK;
+}
+
+/* Equal maps may hold their entries in different orders, so a map groups by its sorted form. */
+static const Expr *comparable_key(Binder *binder, const Expr *key)
+{
+    ExprContext *context = &binder->planner.exprs;
+    if (type_contains(key->type, TYPE_VARIANT)) {
+        context->sql_position = key->sql_position;
+        return REFUSE(context, ERROR_GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE,
+                      "GROUP BY cannot compare variants; cast the value first");
+    }
+    const bool is_map = key->type->id == TYPE_MAP;
+    const Expr *value = is_map ? expr_call(context, "map_entries", &key, 1) : key;
+    if (!value) return NULL;
+    TRY_OR_NULL(check_comparable(binder, value, "GROUP BY"));
+    if (!is_map) return key;
+    return expr_call(context, "map_from_entries",
+                     EXPRS(expr_call(context, "array_sort", &value, 1)));
+}
+
 Status grouping_add_key(Binder *binder, Grouping *grouping, const Expr *key, uint32_t *place)
 {
     Planner *planner = &binder->planner;
-    const int32_t found = grouping_find_key(grouping, key);
+    int32_t found;
+    TRY(find_repeated_key(binder, grouping, key, &found));
     *place = found < 0 ? grouping->keys.count : (uint32_t)found;
     if (found >= 0) return STATUS_OK;
-    TRY(check_comparable(binder, key, "GROUP BY"));
     TRY(append_expr(planner, &grouping->keys, key));
     const char *name = derived_name(binder, &(Node){0}, key);
     return append_expr(planner, &grouping->key_columns, plan_new_column(planner, name, key->type));
@@ -260,7 +313,8 @@ static const Expr *lift(ExprContext *context, const Expr *expr, void *state)
     const Lift *lifting = state;
     const Grouping *grouping = lifting->grouping;
     if (expr->kind == EXPR_LITERAL) return expr;
-    const int32_t key = grouping_find_key(grouping, expr);
+    int32_t key;
+    TRY_OR_NULL(find_repeated_key(lifting->binder, grouping, expr, &key));
     if (key >= 0) return grouping->key_columns.items[key];
     if (expr->kind != EXPR_COLUMN) return expr;
     const GroupingTest *test = find_test(grouping, expr);
@@ -281,6 +335,10 @@ static const Expr *lift(ExprContext *context, const Expr *expr, void *state)
 
 const Expr *grouping_lift(Binder *binder, const Grouping *grouping, const Expr *expr)
 {
+    /* Even a constant key is NULL in the sets that leave it out. Inside an expression, a literal
+     * stays, as a function may need a constant there. */
+    const int32_t key = grouping->set_id ? grouping_find_key(grouping, expr) : -1;
+    if (key >= 0) return grouping->key_columns.items[key];
     return expr_rewrite(&binder->planner.exprs, expr, lift, &(Lift){binder, grouping});
 }
 
@@ -291,7 +349,9 @@ Plan *grouping_plan(Binder *binder, Grouping *grouping, Plan *input)
     TRY_OR_NULL(plan_visit_exprs(&node, attach_at, &(Attachment){binder, &input}));
     ExprList keys = {0}, outputs = {0};
     TRY_OR_NULL(append_exprs(planner, &grouping->inputs, &input->outputs));
-    TRY_OR_NULL(append_exprs(planner, &keys, &grouping->keys));
+    for (uint32_t i = 0; i < grouping->keys.count; i++) {
+        TRY_OR_NULL(append_expr(planner, &keys, comparable_key(binder, grouping->keys.items[i])));
+    }
     TRY_OR_NULL(append_exprs(planner, &outputs, &grouping->key_columns));
     if (grouping->set_id)
         TRY_OR_NULL(join_grouping_sets(planner, grouping, &input, &keys, &outputs));

@@ -64,6 +64,11 @@ struct Subquery {
     Plan *plan; /* NULL once it is joined. */
     Join join;
 
+    /* An earlier one with the same spelling, scope and outer values has the same answer. */
+    const char *spelling;
+    const NamedColumns *scope_columns;
+    const Subquery *twin;
+
     /* The binder's `open_subquery` and `outer` when it was opened. */
     Subquery *enclosing;
     const Scope *enclosing_outer;

@@ -33,6 +33,7 @@ typedef struct {
     const Expr *value; /* NULL if nothing matched. */
     uint32_t parts_used;
     bool is_ambiguous;
+    bool is_lateral; /* An alias from earlier in the select list. */
 } Match;
 
 /* The longest qualifier wins: `a.b` is a table's column before it is a struct's field. */
@@ -71,7 +72,8 @@ static Match match_in_scope(const Scope *scope, const Name *name)
         grouping_find_key(scope->grouping, column.value) >= 0) {
         return column;
     }
-    const Match alias = match_name(scope->aliases, name);
+    Match alias = match_name(scope->aliases, name);
+    alias.is_lateral = alias.value && strcmp(scope->clause, "SELECT") == 0;
     return alias.value && alias.parts_used >= column.parts_used ? alias : column;
 }
 
@@ -80,12 +82,21 @@ bool scope_has_name(const Scope *scope, const Name *name)
     return match_in_scope(scope, name).value != NULL;
 }
 
+static Status match_metadata(Binder *binder, const Scope *scope, const Name *name, Match *out)
+{
+    NamedColumns metadata;
+    TRY(find_metadata_columns(binder, scope->columns, &metadata));
+    *out = match_name(&metadata, name);
+    return STATUS_OK;
+}
+
 /* Looks through the queries around this one, the nearest first. */
 static Status match_outside(Binder *binder, const Name *name, Match *out)
 {
     Subquery *subquery = binder->open_subquery;
     for (const Scope *outer = binder->outer; outer; subquery = subquery->enclosing) {
         *out = match_name(outer->columns, name);
+        if (!out->value) TRY(match_metadata(binder, outer, name, out));
         if (out->value) {
             NEED(out->value = correlate(binder, subquery, out->value,
                                         name->parts.items[out->parts_used - 1]));
@@ -128,7 +139,8 @@ static Status fail_unresolved(Binder *binder, const Scope *scope, const Name *na
 
 static bool needs_no_parentheses(const Name *name)
 {
-    static const char *const functions[] = {"current_date", "current_timestamp", "current_user"};
+    static const char *const functions[] = {"current_date", "current_timestamp", "current_user",
+                                            "session_user", "user"};
     for (size_t i = 0; name->parts.count == 1 && i < COUNT_OF(functions); i++) {
         if (name_equal(name->parts.items[0], functions[i])) return true;
     }
@@ -140,11 +152,7 @@ const Expr *bind_column(Binder *binder, const Scope *scope, const Name *name)
     ExprContext *context = &binder->planner.exprs;
     context->sql_position = name->position;
     Match match = match_in_scope(scope, name);
-    if (!match.value) {
-        NamedColumns metadata;
-        TRY_OR_NULL(find_metadata_columns(binder, scope->columns, &metadata));
-        match = match_name(&metadata, name);
-    }
+    if (!match.value) TRY_OR_NULL(match_metadata(binder, scope, name, &match));
     if (!match.value) TRY_OR_NULL(match_outside(binder, name, &match));
     if (!match.value) match = match_name(binder->arguments, name);
     if (!match.value && needs_no_parentheses(name))
@@ -158,10 +166,12 @@ const Expr *bind_column(Binder *binder, const Scope *scope, const Name *name)
         return NULL;
     }
     if (match.is_ambiguous) {
-        error_set(context->error, ERROR_AMBIGUOUS_REFERENCE, "more than one column is called `%s`",
-                  name->parts.items[match.parts_used - 1]);
+        error_set(context->error,
+                  match.is_lateral ? ERROR_AMBIGUOUS_LATERAL_COLUMN_ALIAS
+                                   : ERROR_AMBIGUOUS_REFERENCE,
+                  "more than one column is called `%s`", name->parts.items[match.parts_used - 1]);
         error_locate(context->error, name->position);
-        error_hint(context->error, "Put the name of its table before it.");
+        if (!match.is_lateral) error_hint(context->error, "Put the name of its table before it.");
         return NULL;
     }
     const Expr *value = match.value;
@@ -180,7 +190,10 @@ static Status bind_struct_star(Binder *binder, const Scope *scope, const Node *s
 {
     const Name *name = &star->name;
     const Expr *value = NULL;
-    if (match_in_scope(scope, name).value || name_equal(name_last(name), "_metadata"))
+    Match outer = {0};
+    const bool is_own = scope_has_name(scope, name);
+    if (!is_own) TRY(match_outside(binder, name, &outer));
+    if (is_own || outer.value || name_equal(name_last(name), "_metadata"))
         NEED(value = bind_column(binder, scope, name));
     if (!value || value->type->id != TYPE_STRUCT) {
         return BIND_FAIL(binder, star->position, ERROR_CANNOT_RESOLVE_STAR_EXPAND,
@@ -190,6 +203,25 @@ static Status bind_struct_star(Binder *binder, const Scope *scope, const Node *s
         const NamedColumn field = {.name = value->type->fields[i].name,
                                    .value = expr_field(&binder->planner.exprs, value, i)};
         TRY(bind_add_column(binder, out, field));
+    }
+    return STATUS_OK;
+}
+
+/* The columns of the nearest table of that name in the queries around this one. */
+static Status bind_outer_star(Binder *binder, const NameList *table, NamedColumns *out)
+{
+    const uint32_t before = out->count;
+    Subquery *subquery = binder->open_subquery;
+    for (const Scope *outer = binder->outer; outer && out->count == before;
+         subquery = subquery->enclosing) {
+        for (uint32_t i = 0; outer->columns && i < outer->columns->count; i++) {
+            NamedColumn column = outer->columns->items[i];
+            if (!is_qualified_by(&column, table->items, table->count)) continue;
+            column.is_hidden = false;
+            column.value = correlate(binder, subquery, column.value, column.name);
+            TRY(bind_add_column(binder, out, column));
+        }
+        outer = subquery->enclosing_outer;
     }
     return STATUS_OK;
 }
@@ -208,6 +240,8 @@ Status bind_star(Binder *binder, const Scope *scope, const Node *star, NamedColu
         return BIND_FAIL(binder, star->position, ERROR_INVALID_USAGE_OF_STAR_OR_REGEX,
                          "there are no columns for * to stand for");
     }
+    if (out->count == before && !scope_has_name(scope, &star->name))
+        TRY(bind_outer_star(binder, parts, out));
     if (out->count == before) TRY(bind_struct_star(binder, scope, star, out));
     return exclude_columns(binder, scope, star, out, before);
 }

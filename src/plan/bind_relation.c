@@ -126,6 +126,18 @@ static Status bind_values(Binder *binder, const Relation *relation, Bound *out)
     return bind_plan(binder, plan_structs(planner, structs), width, out);
 }
 
+static Status bind_aliased(Binder *binder, const Relation *relation, Bound *out)
+{
+    const NameList *names = &relation->alias.columns;
+    TRY(bind_relation(binder, relation->input, out));
+    if (relation->input->kind == RELATION_VALUES && names->count > out->columns.count) {
+        return BIND_FAIL(binder, relation->position, ERROR_INVALID_INLINE_TABLE,
+                         "VALUES has %u columns, but %u names are given for them",
+                         out->columns.count, names->count);
+    }
+    return bind_alias(binder, out, relation->alias.name, names, relation->position);
+}
+
 static Status bind_with(Binder *binder, const Relation *relation, Bound *out)
 {
     CommonTableScope *outer = binder->common_tables;
@@ -183,9 +195,7 @@ static Status bind_by_kind(Binder *binder, const Relation *relation, Bound *out)
         return bind_plan(binder, plan, plan ? plan->outputs.count : 0, out);
     }
     case RELATION_ALIAS:
-        TRY(bind_relation(binder, relation->input, out));
-        return bind_alias(binder, out, relation->alias.name, &relation->alias.columns,
-                          relation->position);
+        return bind_aliased(binder, relation, out);
     case RELATION_JOIN:
         return bind_join(binder, relation, out);
     case RELATION_SET:

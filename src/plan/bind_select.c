@@ -65,6 +65,7 @@ static Status bind_items(Select *select)
     Binder *binder = select->binder;
     const NodeList *nodes = &select->query->select.items;
     const PipeKind pipe = select->query->select.pipe;
+    const bool has_late_filter = select->query->select.having || select->query->select.qualify;
     NamedColumns earlier = {0};
     Scope scope = scope_of(select, pipe == PIPE_ROWS ? "this step of a pipe" : "SELECT");
     scope.aliases = &earlier;
@@ -77,19 +78,17 @@ static Status bind_items(Select *select)
         }
         NamedColumn item = {.value = bind_expression(binder, &scope, node)};
         NEED(item.name = derived_name(binder, node, item.value));
-        const bool is_aggregate = grouping_is_used_by(&select->grouping, item.value);
-        if (pipe == PIPE_AGGREGATE && !is_aggregate) {
+        if (pipe == PIPE_AGGREGATE && !grouping_is_used_by(&select->grouping, item.value)) {
             return BIND_FAIL(
                 binder, node->position,
                 ERROR_PIPE_OPERATOR_AGGREGATE_EXPRESSION_CONTAINS_NO_AGGREGATE_FUNCTION,
                 "this holds no aggregate; keys go after GROUP BY");
         }
         /* An alias is a second evaluation, which for rand() would be another value. */
-        const bool may_be_named = node->alias && i + 1 < nodes->count;
-        if (may_be_named && !is_aggregate) item.value = bind_once(binder, item.value);
+        const bool may_be_named = node->alias && (i + 1 < nodes->count || has_late_filter);
+        if (may_be_named) item.value = bind_once(binder, item.value);
         TRY(bind_add_column(binder, &select->items, item));
-        if (may_be_named && !expr_is_volatile(item.value))
-            TRY(bind_add_column(binder, &earlier, item));
+        if (may_be_named) TRY(bind_add_column(binder, &earlier, item));
     }
     return STATUS_OK;
 }

@@ -85,6 +85,32 @@ const Expr *bind_once(Binder *binder, const Expr *value)
     return subquery->column;
 }
 
+static bool are_twins(const Subquery *one, const Subquery *other)
+{
+    const Join *left = &one->join, *right = &other->join;
+    if (!one->spelling || strcmp(one->spelling, other->spelling) != 0 ||
+        one->scope_columns != other->scope_columns || left->kind != right->kind ||
+        left->keys.count != right->keys.count || left->arguments.count != right->arguments.count) {
+        return false;
+    }
+    for (uint32_t i = 0; i < left->keys.count; i++) {
+        if (!expr_equal(left->keys.items[i].left, right->keys.items[i].left)) return false;
+    }
+    for (uint32_t i = 0; i < left->arguments.count; i++) {
+        if (!expr_equal(left->arguments.items[i], right->arguments.items[i])) return false;
+    }
+    return true;
+}
+
+static void find_twin(const Binder *binder, Subquery *subquery)
+{
+    if (!subquery->spelling || !subquery->scope_columns || plan_is_volatile(subquery->plan)) return;
+    for (uint32_t i = 0; !subquery->twin && i < binder->subqueries.count; i++) {
+        const Subquery *earlier = binder->subqueries.items[i];
+        if (are_twins(earlier, subquery)) subquery->twin = earlier;
+    }
+}
+
 const Expr *bind_subquery(Binder *binder, const Scope *scope, const Node *node)
 {
     Planner *planner = &binder->planner;
@@ -119,6 +145,9 @@ const Expr *bind_subquery(Binder *binder, const Scope *scope, const Node *node)
     }
     if (!subquery->column) return NULL;
 
+    subquery->spelling = node->spelling;
+    subquery->scope_columns = scope->columns;
+    find_twin(binder, subquery);
     TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &binder->subqueries, subquery));
     return subquery->column;
 }

@@ -62,7 +62,10 @@ struct Node {
         };
         ExprKind form;
         Comparison comparison;
-        const Relation *query;
+        struct {
+            const Relation *query;
+            const char *spelling; /* Equal only for equal queries; may be NULL. */
+        };
         NodeList listed_keys; /* Those before GROUPING SETS, with no comma between. */
         struct {
             const Type *type;

@@ -164,8 +164,8 @@ static const Node *parse_between(Parser *parser, const Node *value, int32_t posi
 static const Node *parse_in(Parser *parser, const Node *value, int32_t position)
 {
     if (parser_at(parser, "(") && query_begins_at(parser->token + 1)) {
-        Node *node = parser_operation(parser, NODE_IN_QUERY, position, 1, value, NULL);
-        return node && (node->query = parse_parenthesized_query(parser)) ? node : NULL;
+        return parse_subquery(parser,
+                              parser_operation(parser, NODE_IN_QUERY, position, 1, value, NULL));
     }
     Node *node = form_of(parser, EXPR_IN, position);
     TRY_OR_NULL(parser_add_argument(parser, node, value));

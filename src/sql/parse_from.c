@@ -237,6 +237,11 @@ static Status parse_join_side(Parser *parser, Relation *join)
 const Relation *parse_join(Parser *parser, const Relation *left)
 {
     const bool natural = parser_accept(parser, "NATURAL");
+    if (natural && parser_at(parser, "CROSS")) {
+        error_set(parser->error, ERROR_INCOMPATIBLE_JOIN_TYPES, "a CROSS JOIN cannot be NATURAL");
+        error_locate(parser->error, parser_position(parser));
+        return NULL;
+    }
     JoinKind kind;
     if (!accept_join_kind(parser, &kind)) {
         if (!natural) return left;

@@ -199,10 +199,19 @@ static const Node *parse_row(Parser *parser, bool is_struct, int32_t position)
     return is_struct || row->arguments.count > 1 || first->alias ? row : first;
 }
 
-static const Node *parse_subquery(Parser *parser, NodeKind kind, int32_t position)
+const Node *parse_subquery(Parser *parser, Node *node)
 {
-    Node *node = parser_node(parser, kind, position);
-    return node && (node->query = parse_parenthesized_query(parser)) ? node : NULL;
+    const Token *token = parser->token;
+    if (!node || !(node->query = parse_parenthesized_query(parser))) return NULL;
+    Buffer text = {.memory = parser->arena->memory};
+    bool has_marker = false; /* Each `?` stands for another value. */
+    for (; token < parser->token; token++) {
+        has_marker |= token->text.data[0] == '?';
+        buffer_printf(&text, "%.*s ", TEXT_ARGUMENT(token->text));
+    }
+    const char *spelling = buffer_finish(&text, parser->arena, parser->error);
+    if (!has_marker) node->spelling = spelling;
+    return spelling ? node : NULL;
 }
 
 static const Node *parse_name_or_star(Parser *parser, int32_t position)
@@ -233,11 +242,11 @@ static const Node *parse_primary(Parser *parser)
     if (parser_at_literal(parser))
         return parser_literal_node(parser, position, parse_literal(parser));
     if (parser_at(parser, "(") && query_begins_at(parser->token + 1)) {
-        return parse_subquery(parser, NODE_SCALAR_QUERY, position);
+        return parse_subquery(parser, parser_node(parser, NODE_SCALAR_QUERY, position));
     }
     if (parser_at(parser, "EXISTS (") && query_begins_at(parser->token + 2)) {
         parser->token++;
-        return parse_subquery(parser, NODE_EXISTS, position);
+        return parse_subquery(parser, parser_node(parser, NODE_EXISTS, position));
     }
     if (parser_accept(parser, "(")) return parse_row(parser, false, position);
     if (parser_accept(parser, "STRUCT (")) return parse_row(parser, true, position);
@@ -258,6 +267,7 @@ const Node *parse_operand(Parser *parser)
     const Node *node = parse_primary(parser);
     while (node) {
         const int32_t position = parser_position(parser);
+        TRY_OR_NULL(parser_refuse(parser, (const char *const[]){"COLLATE", NULL}));
         if (parser_accept(parser, "::")) {
             node = parse_cast_type(parser, node, CAST_EXPLICIT, position);
         } else if (parser_accept(parser, ":")) {

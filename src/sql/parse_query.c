@@ -53,7 +53,12 @@ Status parse_alias(Parser *parser, const char **out)
         "QUALIFY",       "WINDOW",  "LATERAL",    "PIVOT",  "UNPIVOT",  "TABLESAMPLE",
         "DISTRIBUTE BY", "SORT BY", "CLUSTER BY", "SELECT", "FOR",      "WITH ROLLUP",
         "WITH CUBE",     NULL};
-    const bool is_bare = parser_at_identifier(parser) && !parser_at_any(parser, clauses);
+    bool is_bare = parser_at_identifier(parser);
+    if (is_bare && parser_at_any(parser, clauses)) {
+        /* No clause is a single word, so such a word before `,` or `)` is a name. */
+        const Token *next = parser->token + 1;
+        is_bare = next->kind == TOKEN_SYMBOL && strchr(",)", next->text.data[0]);
+    }
     if (parser_accept(parser, "AS") || is_bare) NEED(*out = parse_identifier(parser));
     return STATUS_OK;
 }
@@ -213,8 +218,10 @@ const Relation *parse_order(Parser *parser, const Relation *input)
     Relation *query = parser_relation(parser, RELATION_ORDER, input);
     if (!query) return NULL;
     for (const char *const *order = orders; *order; order++) {
-        if (parser_accept(parser, *order))
-            TRY_OR_NULL(parse_sort_items(parser, &query->order.keys));
+        if (!parser_accept(parser, *order)) continue;
+        TRY_OR_NULL(parse_sort_items(parser, &query->order.keys));
+        /* Only DISTRIBUTE BY may have another after it. */
+        if (strcmp(*order, "DISTRIBUTE BY") != 0) TRY_OR_NULL(parser_refuse(parser, orders));
     }
     if (!parser_accept(parser, "LIMIT ALL"))
         TRY_OR_NULL(parse_clause(parser, "LIMIT", &query->order.limit));

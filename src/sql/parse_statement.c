@@ -165,6 +165,12 @@ static Status parse_show_extended(Parser *parser, Statement *statement)
     return parser_refuse(parser, (const char *const[]){"PARTITION", NULL});
 }
 
+static Status parse_truncate(Parser *parser, Statement *statement)
+{
+    TRY(parse_table_only(parser, statement));
+    return parser_refuse(parser, (const char *const[]){"PARTITION", NULL});
+}
+
 static Status parse_show_properties(Parser *parser, Statement *statement)
 {
     TRY(parse_table_only(parser, statement));
@@ -232,7 +238,7 @@ static const StatementRule rules[] = {
     {"UPDATE", STATEMENT_UPDATE, parse_update},
     {"DELETE", STATEMENT_DELETE, parse_delete},
     {"MERGE", STATEMENT_MERGE, parse_merge},
-    {"TRUNCATE TABLE", STATEMENT_TRUNCATE, parse_table_only},
+    {"TRUNCATE TABLE", STATEMENT_TRUNCATE, parse_truncate},
     {"RESTORE", STATEMENT_RESTORE, parse_restore},
     {"REORG", STATEMENT_REORG, parse_reorg},
     {"CREATE", STATEMENT_CREATE_TABLE, parse_create},

@@ -151,6 +151,9 @@ MUST_CHECK Status parse_within_group(Parser *parser, Node *call);
 /* An operand with its subscripts, fields and `::` casts. */
 MUST_CHECK const Node *parse_operand(Parser *parser);
 
+/* Gives `node`, which may be NULL, the query in parentheses that comes next. */
+MUST_CHECK const Node *parse_subquery(Parser *parser, Node *node);
+
 MUST_CHECK const Node *parse_call(Parser *parser);
 
 /* Queries (parse_query.c) */

@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+#include <assert.h>
+
 #define DATABASE_SUFFIX ".db"
 
 /* Leaves room for a suffix within the 255 bytes that file systems allow a name. */
@@ -331,6 +333,7 @@ Status catalog_put(const Catalog *catalog, const CatalogEntry *entry, Arena *are
 Status catalog_rename(const Catalog *catalog, const CatalogEntry *entry, const char *name,
                       Arena *arena, Error *error)
 {
+    assert(name);
     TRY(forestall_rename(catalog, entry, arena, error));
     CatalogEntry target;
     TRY(catalog_find(catalog, entry->database, name, arena, &target, error));

@@ -4,6 +4,7 @@ DuckDB's extensions make the data and hold the queries. $TPC_SCALE sets the scal
 $TPC_DATA names a folder that keeps the data for the next run.
 """
 
+import functools
 import os
 import re
 from decimal import Decimal
@@ -16,7 +17,8 @@ from warehouse import Warehouse
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tpc")]
 
-SCALE = float(os.environ.get("TPC_SCALE", "0.02"))
+# At some small scales a query divides by zero, or orders by a tie that DuckDB's doubles break.
+SCALE = float(os.environ.get("TPC_SCALE", "0.03"))
 GENERATORS = {"tpch": "dbgen", "tpcds": "dsdgen"}
 QUERIES = [("tpch", number) for number in range(1, 23)]
 QUERIES += [("tpcds", number) for number in range(1, 100)]
@@ -41,9 +43,9 @@ class Suite:
 
 
 @pytest.fixture(scope="module")
-def suite(request, tmp_path_factory):
+def open_suite(tmp_path_factory):
     root = Path(os.environ.get("TPC_DATA") or tmp_path_factory.mktemp("tpc"))
-    return Suite(request.param, root / f"{request.param}-{SCALE:g}")
+    return functools.cache(lambda name: Suite(name, root / f"{name}-{SCALE:g}"))
 
 
 def in_spark_dialect(query):
@@ -52,17 +54,15 @@ def in_spark_dialect(query):
 
 def agree(ours, theirs):
     """DuckDB divides and averages in doubles where Spark rounds to a decimal's last place."""
-    if isinstance(ours, Decimal | float) and theirs is not None:
-        last_place = 10.0 ** ours.as_tuple().exponent if isinstance(ours, Decimal) else 0
-        is_exact = isinstance(theirs, Decimal)
-        return (
-            ours == theirs if is_exact else float(ours) == pytest.approx(theirs, 1e-9, last_place)
-        )
-    return ours == theirs
+    if not isinstance(ours, Decimal | float) or not isinstance(theirs, float):
+        return ours == theirs
+    last_place = 10.0 ** ours.as_tuple().exponent if isinstance(ours, Decimal) else 0
+    return abs(float(ours) - theirs) <= last_place + 1e-9 * abs(theirs)
 
 
-@pytest.mark.parametrize(("suite", "number"), QUERIES, indirect=["suite"], scope="module")
-def test_query(suite, number):
+@pytest.mark.parametrize(("name", "number"), QUERIES)
+def test_query(open_suite, name, number):
+    suite = open_suite(name)
     query = suite.queries[number]
     expected = suite.duckdb.sql(query).fetchall()
     rows = suite.silt.rows(in_spark_dialect(query))

@@ -5,9 +5,8 @@
 #include "delta/snapshot.h"
 #include "store/path.h"
 
-#include <stdlib.h>
-
 #include <assert.h>
+#include <stdlib.h>
 
 #define DATABASE_SUFFIX ".db"
 

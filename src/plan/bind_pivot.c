@@ -4,6 +4,8 @@
 #include "expr/evaluator.h"
 #include "plan/bind_internal.h"
 
+#include <assert.h>
+
 /* The visible columns that `used` lacks. */
 static Status other_columns(Binder *binder, const NamedColumns *columns, const ExprList *used,
                             NamedColumns *out)
@@ -180,6 +182,7 @@ static const Type *unpivoted_type(Binder *binder, const Relation *relation, cons
                                   uint32_t width)
 {
     Planner *planner = &binder->planner;
+    assert(width > 0);
     Field *fields = ARENA_NEW(planner->arena, Field, width, planner->error);
     for (uint32_t i = 0; fields && i < cells->count; i++) {
         const Type *own = cells->items[i]->type;

@@ -2,9 +2,12 @@
 
 #include "expr/construct.h"
 
+#include <assert.h>
+
 Status append_matches(Planner *planner, ExprList *conditions, const ExprList *left,
                       const ExprList *right)
 {
+    assert(left->count == right->count);
     for (uint32_t i = 0; i < left->count; i++) {
         /* Unchecked, since even a map is the same as itself. */
         const Expr *const sides[] = {left->items[i], right->items[i]};
@@ -151,6 +154,7 @@ static Plan *aggregate_for_each(Correlation *correlation, Plan *plan, Plan *cons
     const ExprList results = plan->outputs;
     ExprList found = {0};
     TRY_OR_NULL(append_new_columns(planner, &found, &results));
+
     plan->outputs = found;
     Restated groups;
     TRY_OR_NULL(group_by_values(correlation, plan, &groups));
@@ -160,7 +164,7 @@ static Plan *aggregate_for_each(Correlation *correlation, Plan *plan, Plan *cons
     Join join = {JOIN_LEFT, .sql_position = correlation->sql_position};
     TRY_OR_NULL(append_matches(planner, &join.conditions, values, &groups.values));
     Plan *project = is_found ? plan_extend(planner, plan_join(planner, *left, marked, join)) : NULL;
-    for (uint32_t i = 0; project && i < calls->count; i++) {
+    for (uint32_t i = 0; project && i < found.count; i++) {
         const Expr *empty = result_for_no_rows(planner, calls->items[i].function);
         const Expr *value =
             empty && expr_is_null_literal(empty)

@@ -110,6 +110,9 @@ ROW_KERNEL(exact_to_exact)
 ROW_KERNEL(exact_to_floating)
 {
     const Int128 value = call_wide(call, 0, row);
+    /* Spark rounds a timestamp's microseconds to a double before it divides them. */
+    if (call_type(call, 0)->id == TYPE_TIMESTAMP)
+        return return_double(call, row, (double)value / MICROS_PER_SECOND);
     const int exponent = -numeric_scale(call_type(call, 0));
     return return_double(call, row,
                          call->result->type->id == TYPE_FLOAT ? decimal_to_float(value, exponent)

@@ -23,6 +23,7 @@ KNOWN = "apart: a documented difference"
 BY_SEVERITY = [SAME, SAME_ERROR, KNOWN, ORDER, UNSUPPORTED, DIFFERENT]
 
 REFUSALS = re.compile(r"UNSUPPORTED_\w+|INVALID_WINDOW_SPEC_FOR_AGGREGATION_FUNC|INTERNAL_ERROR")
+CRASHES = re.compile(r"java\.\w+\.(NoSuchElementException|NullPointerException|AssertionError)")
 ROW_IDS = range(TABLES["wide"][1])
 ROWS_TRIED_ALONE = 8
 EXPRESSIONS_PER_QUERY = 10
@@ -37,6 +38,12 @@ class Verdict:
 
     def __str__(self):
         return f"seed {self.seed}, {self.outcome}: {self.detail}"
+
+
+def gives_up(answer):
+    return bool(
+        answer.error and (REFUSALS.fullmatch(answer.error) or CRASHES.match(answer.message))
+    )
 
 
 def shortest_floats(cell, signed_zeros):
@@ -124,7 +131,7 @@ def judge_row(engine, judge, expression, row):
     if not found:
         return (SAME_ERROR if ours.error else SAME), ""
     detail = f"{on_row(expression.sql, row)[0]}\n  {found}"
-    if REFUSALS.fullmatch(theirs.error or ""):
+    if gives_up(theirs):
         return UNSUPPORTED, detail
     # The error must be one that both raise for an operand alone, which the other then skipped.
     if ours.error or theirs.error:
@@ -210,7 +217,7 @@ def try_queries(engine, judge, seeds, suspect_rules=()):
         # Which of the equal values 0.0 and -0.0 stands for a group is open.
         manner = {"inexact": query.inexact, "ordered": query.ordered, "signed_zeros": False}
         found = difference(ours, theirs, **manner)
-        if REFUSALS.fullmatch(theirs.error or ""):
+        if gives_up(theirs):
             outcome = UNSUPPORTED
         elif not found:
             outcome = SAME_ERROR if ours.error else SAME

@@ -39,7 +39,13 @@ def read_forms():
 
 
 FORMS = read_forms()
-ROOTS = [(kind, form) for kind, forms in FORMS.items() if kind[0] != "@" for form in forms]
+ROOTS = [
+    form
+    for kind, forms in FORMS.items()
+    if kind[0] != "@"
+    for form in forms
+    for _ in range(1 + form.count("|"))
+]
 
 
 @dataclass
@@ -141,7 +147,7 @@ class Writer(Dice):
 
 
 def random_expression(seed):
-    """An expression over the table `wide`. Every form is as likely at its root."""
+    """An expression over the table `wide`. A form with more choices is its root more often."""
     writer = Writer(f"expression {seed}")
-    _, form = writer.pick(*ROOTS)
+    form = writer.pick(*ROOTS)
     return writer.fill(form, {}, list(WIDE.items()), writer.pick(1, 1, 2, 2, 3), 0.05)

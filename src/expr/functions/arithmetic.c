@@ -141,6 +141,10 @@ ROW_KERNEL(positive_remainder)
             return refuse_overflow(call, row);
         }
         value += right;
+    } else if (value < 0 && (type->id == TYPE_INT || type->id == TYPE_BIGINT) &&
+               !storage_holds(type, value + right)) {
+        /* Spark adds a negative divisor too, which shows only where the sum wraps around. */
+        value = (value + right + ((Int128)1 << 8 * type_width(type))) % right;
     }
     if (type->id == TYPE_DECIMAL && !decimal_fits(value, type->precision)) {
         return refuse_overflow(call, row);

@@ -114,10 +114,12 @@ def ask_together(engine, texts):
 
 
 def needless_casts(engine, expression, row):
-    """An operator may cast text without being told to, which a NULL beside it makes needless."""
+    """Text beside a number, and the seconds of a time, are cast though a NULL decides all."""
     for node in [expression, *expression.parts()]:
         answers = engine.ask([on_row(operand.sql, row) for operand in node.operands])
         cells = [answer.rows[0][0] for answer in answers if not answer.error]
+        if node.sql.startswith(("make_", "try_make_")) and any(text is None for _, text in cells):
+            yield f"CAST({node.operands[-1].sql} AS DECIMAL(16, 6))"
         if len(node.operands) == len(cells) == 2 and node.mark == "!":
             for operand, own, other in zip(node.operands, cells, reversed(cells), strict=True):
                 if own[0] == "string" != other[0] and other[1] is None:
@@ -143,7 +145,9 @@ def judge_row(engine, judge, expression, row):
             return ORDER, detail
     elif expression.mark == "$":
         type_name = "float" if re.search(r"float|\dF", expression.sql) else "double"
-        texts = (answer.rows[0][0][1] for answer in (ours, theirs))
+        texts = [answer.rows[0][0][1] for answer in (ours, theirs)]
+        if expression.sql.startswith("format_number") and all(texts):
+            texts = [f"{text.replace(',', '')} in {len(text)} characters" for text in texts]
         if len({shortest_floats((type_name, text), True) for text in texts}) == 1:
             return KNOWN, detail
     return DIFFERENT, detail

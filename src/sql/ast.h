@@ -280,6 +280,7 @@ typedef enum {
     STATEMENT_TRUNCATE,
     STATEMENT_RESTORE,
     STATEMENT_REORG,
+    STATEMENT_OPTIMIZE,
     STATEMENT_CREATE_DATABASE,
     STATEMENT_CREATE_VIEW,
     STATEMENT_ALTER_VIEW,
@@ -344,6 +345,8 @@ struct Statement {
     bool purge;
     bool dry_run;
     bool lite;
+    bool full;           /* OPTIMIZE FULL */
+    uint32_t file_count; /* What a REPARTITION or COALESCE hint asks for, or 0. */
     bool no_statistics;
     bool shallow;
     Name cloned;   /* The source of a CLONE, which `as_of` then applies to. Else it has no parts. */
@@ -351,6 +354,7 @@ struct Statement {
 
     FieldList fields; /* With a comment in the metadata, as a Delta schema has it. */
     NameList partitioned_by;
+    Names clustered_by; /* CLUSTER BY, or ZORDER BY. */
     const char *format; /* USING, in lower case. */
     const char *location;
     const char *comment;

@@ -16,6 +16,7 @@ static Status reserve(Memory *memory, size_t size, Error *error)
     size_t used = atomic_fetch_add_explicit(&memory->used, size, memory_order_relaxed) + size;
     if (memory->limit && used > memory->limit) {
         atomic_fetch_sub_explicit(&memory->used, size, memory_order_relaxed);
+        if (memory->reclaim && memory->reclaim(memory->holder)) return reserve(memory, size, error);
         error_set(error, ERROR_MEMORY_LIMIT_EXCEEDED,
                   "the statement needs more memory than the limit of %zu bytes", memory->limit);
         error_hint(error, "Raise the memory limit, or use fewer threads.");

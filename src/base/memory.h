@@ -13,6 +13,11 @@ typedef struct {
     size_t limit; /* In bytes; 0 for none. */
     atomic_size_t used;
     atomic_size_t peak;
+
+    /* Optional. Any thread calls it before it refuses an allocation: it frees something that can be
+     * done without, and tells whether it did. */
+    bool (*reclaim)(void *holder);
+    void *holder;
 } Memory;
 
 /* Uninitialized bytes, aligned to 16. */

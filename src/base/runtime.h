@@ -10,6 +10,7 @@
 /* The most rows in a batch: with a dozen columns, one still fits the second-level cache. */
 enum { BATCH_ROWS = 2048 };
 
+typedef struct ColumnCache ColumnCache;
 typedef struct Store Store;
 typedef struct TimeZone TimeZone;
 
@@ -17,6 +18,7 @@ typedef struct {
     Memory *memory;
     ThreadPool *pool;
     Store *store;
+    ColumnCache *column_cache; /* NULL until a table is cached. */
     const TimeZone *time_zone; /* NULL is UTC. */
     bool use_avx2;
     uint32_t batch_rows;      /* What sources emit: BATCH_ROWS, or fewer to test the seams. */
@@ -31,6 +33,7 @@ typedef struct {
 
     atomic_bool canceled;
     atomic_uint_fast64_t last_identity;
+    atomic_uint_fast64_t cache_hit_bytes;
     atomic_uint_fast64_t bytes_read;     /* From data files, by this statement. */
     atomic_uint_fast64_t progress_total; /* Bytes of input that the statement has planned to pass */
     atomic_uint_fast64_t progress_done;  /* over so far, and those that it has. */

@@ -148,6 +148,7 @@ typedef struct {
     const uint8_t *chosen; /* A byte per file, once the optimizer has pruned them; else NULL. */
     uint32_t files_read;   /* Counted when it runs, like `row_groups_read`. */
     uint64_t row_groups_read;
+    uint64_t row_groups_pruned; /* In the files that were read. */
 } Scan;
 
 struct Plan {
@@ -163,7 +164,11 @@ struct Plan {
     uint32_t first_column;
 
     double estimated_rows;
-    atomic_uint_fast64_t actual_rows; /* Counted for EXPLAIN ANALYZE. */
+
+    /* Counted for EXPLAIN ANALYZE. */
+    atomic_uint_fast64_t actual_rows;
+    atomic_int_fast64_t actual_nanos; /* Of all threads together, without those of other nodes. */
+    uint64_t bytes_read, cache_hit_bytes; /* While it ran, so with those of its inputs. */
 
     union {
         Scan scan;

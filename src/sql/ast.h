@@ -297,6 +297,9 @@ typedef enum {
     STATEMENT_USE_CATALOG,
     STATEMENT_LIST,
     STATEMENT_REFRESH,
+    STATEMENT_CACHE,
+    STATEMENT_UNCACHE,
+    STATEMENT_CLEAR_CACHE,
     STATEMENT_SHOW_CATALOGS,
     STATEMENT_SHOW_PARTITIONS,
     STATEMENT_SHOW_DATABASES,
@@ -313,6 +316,7 @@ typedef enum {
     STATEMENT_DESCRIBE_FUNCTION,
     STATEMENT_DESCRIBE_QUERY,
     STATEMENT_DESCRIBE_DETAIL,
+    STATEMENT_DESCRIBE_LAYOUT,
     STATEMENT_DESCRIBE_HISTORY,
     STATEMENT_KIND_COUNT,
 } StatementKind;
@@ -347,6 +351,7 @@ struct Statement {
     bool lite;
     bool full;           /* OPTIMIZE FULL */
     uint32_t file_count; /* What a REPARTITION or COALESCE hint asks for, or 0. */
+    bool lazy;
     bool no_statistics;
     bool shallow;
     Name cloned;   /* The source of a CLONE, which `as_of` then applies to. Else it has no parts. */

@@ -32,6 +32,11 @@ struct Zones {
     /* Fills `*out`, which starts zeroed, with what is known of one column. */
     Status (*bounds)(const Zones *zones, ColumnPath path, Arena *arena, Bounds *out, Error *error);
     const void *source;
+
+    /* Optional, and costly: clears `mask` for the zones in which a column surely has none of
+     * `values`, which are flat, of its type and not NULL. It leaves out zones that are clear. */
+    Status (*probe)(const Zones *zones, ColumnPath path, const Vector *values, Arena *arena,
+                    uint8_t *mask, Error *error);
 };
 
 #endif

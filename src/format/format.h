@@ -45,6 +45,11 @@ struct DataFile {
 
     Status (*read_split)(const DataFile *file, uint32_t split, Arena *arena, SplitReader **out,
                          Error *error);
+
+    /* Optional: the pages of one column in a split, as consecutive zones in which only that column
+     * has bounds. There are none if the file does not tell them. */
+    Status (*page_zones)(const DataFile *file, uint32_t split, ColumnPath path, Arena *arena,
+                         Zones *out, Error *error);
 };
 
 typedef struct {

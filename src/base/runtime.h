@@ -34,7 +34,8 @@ typedef struct {
     atomic_bool canceled;
     atomic_uint_fast64_t last_identity;
     atomic_uint_fast64_t cache_hit_bytes;
-    atomic_uint_fast64_t bytes_read;     /* From data files, by this statement. */
+    atomic_uint_fast64_t bytes_read; /* From data files, by this statement. */
+    atomic_uint_fast64_t spilled_bytes;
     atomic_uint_fast64_t progress_total; /* Bytes of input that the statement has planned to pass */
     atomic_uint_fast64_t progress_done;  /* over so far, and those that it has. */
 } Runtime;

@@ -132,6 +132,7 @@ static QueryMetrics gather_metrics(const Command *command)
 {
     const Runtime *runtime = command->runtime;
     QueryMetrics metrics = {.bytes_read = (int64_t)runtime->bytes_read,
+                            .spilled_bytes = (int64_t)runtime->spilled_bytes,
                             .store_requests = (int64_t)runtime->store->request_count,
                             .peak_memory_bytes = (int64_t)runtime->memory->peak};
     const Planner *planner = &command->binder.planner;
@@ -150,6 +151,7 @@ Status command_execute(Session *session, Text sql, Receiver *receiver, Error *er
     runtime->statement_micros = clock_wall_micros();
     runtime->canceled = false;
     runtime->bytes_read = 0;
+    runtime->spilled_bytes = 0;
     runtime->progress_done = 0;
     runtime->progress_total = 0;
     runtime->store->request_count = 0;

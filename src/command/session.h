@@ -11,6 +11,7 @@ typedef struct {
     int64_t files_read;
     int64_t row_groups_read;
     int64_t bytes_read;
+    int64_t spilled_bytes;
     int64_t store_requests;
     int64_t peak_memory_bytes;
 } QueryMetrics;

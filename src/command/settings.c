@@ -114,6 +114,7 @@ static const Setting settings[] = {
     {"silt.warehouse", NULL, set_warehouse},
     {"silt.threads", NULL, set_threads},
     {"silt.memoryLimit", NULL, set_memory_limit},
+    {"silt.spillDirectory"},
     {"silt.userName", NULL, set_user_name},
     {"silt.batchRows", NULL, set_batch_rows},
     {"silt.kernels", "auto|portable", set_kernels},

@@ -3,11 +3,11 @@
  * Rows are collected with their sort key as one more column. For a top-N, each worker now and then
  * cuts its rows down to the best N, and from then on takes only rows that beat the last of them. */
 #include "column/builder.h"
-#include "exec/collector.h"
-#include "exec/radix_sort.h"
 #include "exec/sort_key.h"
+#include "exec/sorter.h"
 
-enum { LARGEST_TOP_N = 1 << 20 };
+/* A top-N does not spill, so a large one is left to the full sort. */
+enum { LARGEST_TOP_N = 1 << 20, ROOM_PER_TOP_ROW = 1024 };
 
 /* The last row of a worker's top N. */
 typedef struct {
@@ -21,39 +21,27 @@ typedef struct {
     const Plan *plan;
     Program *keys;
     ColumnMap outputs;
-    Collector *collector; /* The outputs, the key, and in a top-N, the key of the first column. */
+    Sorter *sorter;       /* The outputs, the key, and in a top-N, the key of the first column. */
+    Collector *collector; /* Its own. */
     Cutoff *cutoffs;      /* Per worker; NULL unless it is a top-N. */
-} Sorter;
+} Ordering;
 
-typedef struct {
-    Batch rows;
-    const uint32_t *order;
-} Sorted;
-
-static Status sort_batches(const Sorter *sorter, const BatchList *batches, Arena *arena,
-                           Sorted *out, Error *error)
+static Status keep_top(Ordering *ordering, Worker *worker)
 {
-    Runtime *runtime = sorter->execution->runtime;
-    TRY(concatenate(batches, runtime->pool, arena, &out->rows, error));
-    NEED(out->order = radix_sort(runtime, out->rows.columns[sorter->outputs.count], arena, error));
-    return STATUS_OK;
-}
-
-static Status keep_top(Sorter *sorter, Worker *worker)
-{
-    Pile *pile = sorter->collector->piles[worker->index];
-    Sorted sorted;
-    TRY(sort_batches(sorter, &pile->batches, worker->scratch, &sorted, worker->error));
-    const uint32_t count = (uint32_t)sorter->plan->sort.limit;
+    Pile *pile = ordering->collector->piles[worker->index];
+    SortedRows sorted;
+    TRY(sort_batches(ordering->execution->runtime, &pile->batches, ordering->outputs.count,
+                     worker->scratch, &sorted, worker->error));
+    const uint32_t count = (uint32_t)ordering->plan->sort.limit;
     Batch top;
     TRY(batch_select(&sorted.rows, sorted.order, count, worker->scratch, &top, worker->error));
     BatchList copy = {0};
     TRY(batch_list_append_copy(&copy, &top, worker->scratch, worker->error));
     pile_clear(pile);
-    TRY(push(&sorter->collector->step, worker, &copy.items[0]));
+    TRY(push(&ordering->collector->step, worker, &copy.items[0]));
 
-    const Vector **keys = pile->batches.items[0].columns + sorter->outputs.count;
-    sorter->cutoffs[worker->index] =
+    const Vector **keys = pile->batches.items[0].columns + ordering->outputs.count;
+    ordering->cutoffs[worker->index] =
         (Cutoff){vector_value(keys[0], count - 1), vector_value(keys[1], count - 1)};
     return STATUS_OK;
 }
@@ -76,18 +64,18 @@ static Status keep_below(Worker *worker, const Vector *keys, const String *bound
 
 static Status push_row_to_sort(Operator *self, Worker *worker, const Batch *batch)
 {
-    Sorter *sorter = (Sorter *)self;
-    const SortKey *directions = sorter->plan->sort.keys.items;
-    const uint32_t width = sorter->outputs.count;
+    Ordering *ordering = (Ordering *)self;
+    const SortKey *directions = ordering->plan->sort.keys.items;
+    const uint32_t width = ordering->outputs.count;
     Batch keys;
-    TRY(program_project(sorter->keys, worker, batch, &keys));
+    TRY(program_project(ordering->keys, worker, batch, &keys));
     Batch rows;
-    TRY(new_batch(worker, batch->row_count, width + 1 + (sorter->cutoffs != NULL), &rows));
+    TRY(new_batch(worker, batch->row_count, width + 1 + (ordering->cutoffs != NULL), &rows));
     for (uint32_t i = 0; i < width; i++) {
-        rows.columns[i] = batch->columns[sorter->outputs.positions[i]];
+        rows.columns[i] = batch->columns[ordering->outputs.positions[i]];
     }
-    const Cutoff cutoff = sorter->cutoffs ? sorter->cutoffs[worker->index] : (Cutoff){0};
-    if (sorter->cutoffs) {
+    const Cutoff cutoff = ordering->cutoffs ? ordering->cutoffs[worker->index] : (Cutoff){0};
+    if (ordering->cutoffs) {
         /* Most rows lose on the first column, so the others need not be encoded. */
         const Batch first = {keys.row_count, 1, keys.columns};
         NEED(rows.columns[width] =
@@ -98,18 +86,19 @@ static Status push_row_to_sort(Operator *self, Worker *worker, const Batch *batc
     }
     NEED(rows.columns[width] = sort_keys_encode(&keys, directions, worker->scratch, worker->error));
     if (cutoff.key) TRY(keep_below(worker, rows.columns[width], cutoff.key, 0, &rows, &keys));
-    TRY(push(&sorter->collector->step, worker, &rows));
+    if (!ordering->cutoffs) return sorter_add(ordering->sorter, worker, &rows);
 
-    const uint64_t held = sorter->collector->piles[worker->index]->row_count;
-    const bool is_due = sorter->cutoffs && held >= 2 * (uint64_t)sorter->plan->sort.limit +
-                                                       sorter->execution->runtime->batch_rows;
-    return is_due ? keep_top(sorter, worker) : STATUS_OK;
+    TRY(push(&ordering->collector->step, worker, &rows));
+    const uint64_t held = ordering->collector->piles[worker->index]->row_count;
+    const uint64_t enough =
+        2 * (uint64_t)ordering->plan->sort.limit + ordering->execution->runtime->batch_rows;
+    return held >= enough ? keep_top(ordering, worker) : STATUS_OK;
 }
 
 static Status make_sorted_batch(void *source, Worker *worker, uint64_t start, uint32_t count,
                                 Batch *out)
 {
-    const Sorted *sorted = source;
+    const SortedRows *sorted = source;
     return batch_select(&sorted->rows, sorted->order + start, count, worker->scratch, out,
                         worker->error);
 }
@@ -119,25 +108,31 @@ Status execute_sort(Execution *execution, Plan *plan, Operator *consumer)
     if (plan->sort.limit == 0) return STATUS_OK;
     Arena *arena = execution->arena;
     Plan *input = plan->inputs.items[0];
-    Sorter sorter = {{push_row_to_sort}, execution, plan};
+    Ordering ordering = {{push_row_to_sort}, execution, plan};
     ExprList values = {0};
     for (uint32_t i = 0; i < plan->sort.keys.count; i++) {
         TRY(append_expr(execution->planner, &values, plan->sort.keys.items[i].value));
     }
-    NEED(sorter.keys = program_create(execution, &input->outputs, values.items, values.count));
-    TRY(column_map_create(execution, &input->outputs, &plan->outputs, &sorter.outputs));
-    NEED(sorter.collector = collector_create(execution, arena));
-    if (plan->sort.limit <= LARGEST_TOP_N) {
-        NEED(sorter.cutoffs = ARENA_NEW(arena, Cutoff, execution->worker_count, execution->error));
+    NEED(ordering.keys = program_create(execution, &input->outputs, values.items, values.count));
+    TRY(column_map_create(execution, &input->outputs, &plan->outputs, &ordering.outputs));
+    NEED(ordering.sorter = sorter_create(execution, ordering.outputs.count, -1));
+    ordering.collector = sorter_collector(ordering.sorter);
+    if ((uint64_t)plan->sort.limit <=
+        MIN(LARGEST_TOP_N,
+            memory_allowance(execution) / execution->worker_count / ROOM_PER_TOP_ROW)) {
+        NEED(ordering.cutoffs =
+                 ARENA_NEW(arena, Cutoff, execution->worker_count, execution->error));
     }
-    TRY(execute(execution, input, &sorter.step));
+    TRY(execute(execution, input, &ordering.step));
 
-    BatchList batches;
-    TRY(collector_batches(sorter.collector, arena, &batches, execution->error));
-    if (batches.count == 0) return STATUS_OK;
-    Sorted sorted;
-    TRY(sort_batches(&sorter, &batches, arena, &sorted, execution->error));
-    sorted.rows.column_count = sorter.outputs.count;
-    return run_rows(execution, (uint64_t)MIN(sorted.rows.row_count, plan->sort.limit),
-                    make_sorted_batch, &sorted, consumer);
+    for (int64_t wanted = plan->sort.limit; wanted > 0 && wants_more(execution, consumer);) {
+        SortedRows sorted;
+        TRY(sorter_next(ordering.sorter, &sorted));
+        const int64_t count = MIN(sorted.rows.row_count, wanted);
+        if (count == 0) break;
+        sorted.rows.column_count = ordering.outputs.count;
+        TRY(run_rows(execution, (uint64_t)count, make_sorted_batch, &sorted, consumer));
+        wanted -= count;
+    }
+    return STATUS_OK;
 }

@@ -1,8 +1,7 @@
 /* window.c: collects rows, sorts them by partition and order, and then computes the window
  * functions over morsels of whole partitions. */
-#include "exec/collector.h"
-#include "exec/radix_sort.h"
 #include "exec/sort_key.h"
+#include "exec/sorter.h"
 #include "exec/window_call.h"
 
 enum { FULL_KEY, PARTITION_KEY, KEY_COUNT };
@@ -12,15 +11,14 @@ typedef struct {
     Execution *execution;
     const Plan *plan;
 
-    /* The input columns that are passed on, the values of each call, and the keys. The collector
+    /* The input columns that are passed on, the values of each call, and the keys. The sorter
      * has the keys as KEY_COUNT encoded columns. */
     Program *program;
     uint32_t kept_count, value_count;
     SortKeyList keys;
-    Collector *collector;
+    Sorter *sorter;
 
-    Batch rows;
-    const uint32_t *order;
+    SortedRows chunk;
     LIST(uint32_t) morsel_starts; /* And where the last ends. */
     ColumnMap outputs;            /* Among the kept columns and the results. */
 } Windower;
@@ -40,14 +38,15 @@ static Status push_row_to_window(Operator *self, Worker *worker, const Batch *ba
         NEED(rows.columns[width + i] =
                  sort_keys_encode(&keys, windower->keys.items, worker->scratch, worker->error));
     }
-    return push(&windower->collector->step, worker, &rows);
+    return sorter_add(windower->sorter, worker, &rows);
 }
 
 /* Whether the row at that place in the order has the same key as the one before it. */
 static bool continues(const Windower *windower, int key, uint32_t place)
 {
-    const String *keys = windower->rows.columns[windower->value_count + key]->values;
-    return string_equal(&keys[windower->order[place - 1]], &keys[windower->order[place]]);
+    const String *keys = windower->chunk.rows.columns[windower->value_count + key]->values;
+    return string_equal(&keys[windower->chunk.order[place - 1]],
+                        &keys[windower->chunk.order[place]]);
 }
 
 /* For each of `count` rows from `first` on, the run of rows with its key. */
@@ -94,7 +93,7 @@ static Status produce_windows(void *source, Worker *worker, Operator *consumer)
     for (uint32_t i = 0; i < values.column_count; i++) {
         const bool is_kept = i < windower->kept_count;
         values.columns[i] = (is_kept ? vector_select : vector_gather)(
-            windower->rows.columns[i], windower->order + first, count, worker->scratch,
+            windower->chunk.rows.columns[i], windower->chunk.order + first, count, worker->scratch,
             worker->error);
         NEED(values.columns[i]);
         if (is_kept) results.columns[i] = values.columns[i];
@@ -113,7 +112,8 @@ static Status produce_windows(void *source, Worker *worker, Operator *consumer)
 static Status cut_into_morsels(Windower *windower)
 {
     Execution *execution = windower->execution;
-    const uint32_t count = windower->rows.row_count;
+    const uint32_t count = windower->chunk.rows.row_count;
+    windower->morsel_starts.count = 0;
     for (uint32_t place = 0;;) {
         TRY(LIST_APPEND(execution->arena, execution->error, &windower->morsel_starts, place));
         if (place == count) return STATUS_OK;
@@ -159,25 +159,22 @@ static Status prepare(Windower *windower)
     }
     NEED(windower->program = program_create(execution, &plan->inputs.items[0]->outputs,
                                             values.items, values.count));
-    NEED(windower->collector = collector_create(execution, execution->arena));
+    NEED(windower->sorter = sorter_create(execution, windower->value_count + FULL_KEY,
+                                          (int32_t)windower->value_count + PARTITION_KEY));
     return STATUS_OK;
 }
 
 Status execute_window(Execution *execution, Plan *plan, Operator *consumer)
 {
-    Arena *arena = execution->arena;
-    Error *error = execution->error;
     Windower windower = {{push_row_to_window}, execution, plan};
     TRY(prepare(&windower));
     TRY(execute(execution, plan->inputs.items[0], &windower.step));
-
-    BatchList batches;
-    TRY(collector_batches(windower.collector, arena, &batches, error));
-    if (batches.count == 0) return STATUS_OK;
-    TRY(concatenate(&batches, execution->runtime->pool, arena, &windower.rows, error));
-    const Vector *keys = windower.rows.columns[windower.value_count + FULL_KEY];
-    NEED(windower.order = radix_sort(execution->runtime, keys, arena, error));
-    TRY(cut_into_morsels(&windower));
-    return run_source(execution, windower.morsel_starts.count - 1, produce_windows, &windower,
-                      consumer);
+    while (wants_more(execution, consumer)) {
+        TRY(sorter_next(windower.sorter, &windower.chunk));
+        if (windower.chunk.rows.row_count == 0) break;
+        TRY(cut_into_morsels(&windower));
+        TRY(run_source(execution, windower.morsel_starts.count - 1, produce_windows, &windower,
+                       consumer));
+    }
+    return STATUS_OK;
 }

@@ -51,6 +51,12 @@ CHANGES = f"""
     WHERE draw < 10"""
 
 
+# Positions are scattered, and half of the rows have the key 0.
+EVENTS = """
+    SELECT id, pmod(xxhash64(id), 1000000000) AS position, if(id % 2 = 0, 0, id) AS key
+    FROM range({count})"""
+
+
 def live_files(table: Path, version: int | None = None) -> list[str]:
     """The data files of a version, found without any of the engines that are compared."""
     live = set()
@@ -126,6 +132,16 @@ class Data:
         table = self.table_path("merged")
         shutil.copytree(self.silt_table, table)
         self.engines.run("silt", {**self.merge_job(), "table": str(table)})
+        return table
+
+    @cached_property
+    def events_table(self) -> Path:
+        table = self.table_path("events")
+        rows = EVENTS.format(count=round(self.scale * 10_000_000))
+        sql = f"CREATE TABLE {{table}} AS {rows}"
+        self.engines.run(
+            "silt", {"kind": "query", "sql": sql, "table": str(table), "version": None}
+        )
         return table
 
     @cached_property

@@ -76,6 +76,7 @@ def measure(
 ) -> dict[str, Result]:
     job = workload.job(data)
     peers = [name for kind, name in PEERS if kind == job["kind"] and (not wanted or name in wanted)]
+    peers = [name for name in peers if not workload.peers or name in workload.peers]
     results = {engine: Result() for engine in ["silt", *peers]}
     warm(job)
     expected = None

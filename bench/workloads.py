@@ -32,6 +32,21 @@ Q6 = """
 # The log alone cannot answer this.
 FIRST_ANSWER = "SELECT sum(l_quantity) AS quantity FROM {table} WHERE l_shipmode = 'AIR'"
 
+RANGE_JOIN = """
+    SELECT count(*) AS pairs, sum(p.id + i.id) AS total
+    FROM {table} p JOIN (SELECT * FROM {table} WHERE id < 100000) i
+      ON p.position BETWEEN i.position AND i.position + i.id % 20000"""
+
+# The heavy key is on the larger side, and then on the smaller one, which is held in memory.
+SKEWED_JOIN = """
+    SELECT count(*) AS pairs, sum(a.position - b.position) AS total
+    FROM {table} a JOIN (SELECT * FROM {table} WHERE id % 5 = 0) b ON a.key = b.id"""
+SKEWED_BUILD = SKEWED_JOIN.replace("a.key = b.id", "a.id = b.key")
+
+SKEWED_GROUPS = """
+    SELECT count(*) AS keys, max(total) AS greatest
+    FROM (SELECT sum(position) AS total FROM {table} GROUP BY key)"""
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -40,6 +55,7 @@ class Workload:
     # A job that names no table writes one. Each of its runs starts from a copy of this, if given.
     copy_of: Callable[[Data], Path] | None = None
     includes_start: bool = False
+    peers: tuple[str, ...] = ()  # If only these can run it in reasonable time.
 
 
 def query(sql: str, table: Path, version: int | None = None) -> Job:
@@ -56,6 +72,10 @@ WORKLOADS = [
     Workload("merge", Data.merge_job, copy_of=lambda data: data.silt_table),
     Workload("merge-peer-table", Data.merge_job, copy_of=lambda data: data.peer_table),
     Workload("version-before", lambda data: query(Q6, data.merged_table, version=0)),
+    Workload("range-join", lambda data: query(RANGE_JOIN, data.events_table), peers=("duckdb",)),
+    Workload("skewed-join", lambda data: query(SKEWED_JOIN, data.events_table)),
+    Workload("skewed-build", lambda data: query(SKEWED_BUILD, data.events_table)),
+    Workload("skewed-groups", lambda data: query(SKEWED_GROUPS, data.events_table)),
     Workload(
         "first-answer", lambda data: query(FIRST_ANSWER, data.small_table), includes_start=True
     ),

@@ -1,5 +1,5 @@
 /* join.c: the hash join, for every kind of join. With no key, all rows share one chain, which makes
- * it a nested loop.
+ * it a nested loop. Where conditions are inequalities, a range index narrows the chains.
  *
  * The right side is collected into flat vectors. For each left batch, the pairs of rows with equal
  * keys are listed a batch at a time, thinned by the conditions, and noted or passed on as
@@ -7,7 +7,7 @@
 #include "column/builder.h"
 #include "exec/collector.h"
 #include "exec/join_filter.h"
-#include "exec/join_table.h"
+#include "exec/range_index.h"
 
 typedef struct {
     Operator step;
@@ -20,6 +20,7 @@ typedef struct {
     Batch right;
     uint32_t right_width;
     JoinTable table;
+    const RangeIndex *ranges;       /* May be NULL. */
     _Atomic uint8_t *right_matched; /* If the kind of join cares. */
     PositionList null_key_rows;     /* For IN. */
 
@@ -40,6 +41,7 @@ typedef struct {
     uint32_t *candidates; /* Per row: the next right row to pair it with. */
     uint32_t *partners;   /* Per row: a right row that it matched, or NO_ROW. */
     const Vector *mark;
+    RangeSearch *search; /* If not NULL, it takes the place of the chains. */
 } Probe;
 
 static const Vector *pair_column(const Joiner *joiner, Worker *worker, const Probe *probe,
@@ -80,12 +82,23 @@ static Status emit(const Joiner *joiner, Worker *worker, const Probe *probe, Pai
     return push(joiner->step.next, worker, &output);
 }
 
+static bool is_settled_by_one_match(JoinKind kind)
+{
+    return kind == JOIN_SEMI || kind == JOIN_ANTI || kind == JOIN_MARK;
+}
+
+static uint32_t next_candidate(const Joiner *joiner, const Probe *probe, uint32_t row,
+                               uint32_t right)
+{
+    return probe->search ? range_search_next(probe->search, row) : joiner->table.next[right];
+}
+
 /* Lists the next pairs, from left row `*row` on. */
 static void list_pairs(const Joiner *joiner, const Probe *probe, uint32_t *row, Pairs *pairs)
 {
     const JoinKind kind = joiner->join->kind;
     const uint32_t row_count = probe->batch->row_count;
-    const bool needs_one_match = kind == JOIN_SEMI || kind == JOIN_ANTI || kind == JOIN_MARK;
+    const bool needs_one_match = is_settled_by_one_match(kind);
     uint32_t count = 0;
     if (!joiner->table.has_chains || (needs_one_match && !joiner->condition)) {
         for (; *row < row_count; ++*row) {
@@ -105,7 +118,8 @@ static void list_pairs(const Joiner *joiner, const Probe *probe, uint32_t *row, 
             atomic_load_explicit(&joiner->right_matched[right], memory_order_relaxed)) {
             continue;
         }
-        for (; right != NO_ROW && count < capacity; right = joiner->table.next[right]) {
+        for (; right != NO_ROW && count < capacity;
+             right = next_candidate(joiner, probe, *row, right)) {
             pairs->left[count] = *row;
             pairs->right[count++] = right;
         }
@@ -148,6 +162,21 @@ static Status note_matches(const Joiner *joiner, Worker *worker, const Probe *pr
         probe->partners[pairs.left[i]] = pairs.right[i];
     }
     return STATUS_OK;
+}
+
+/* Where one match is enough, the first candidate often spares a row a long list of others. */
+static Status try_first_candidates(const Joiner *joiner, Worker *worker, const Probe *probe,
+                                   Pairs pairs)
+{
+    for (uint32_t row = 0; row < probe->batch->row_count; row++) {
+        const uint32_t right = probe->candidates[row];
+        if (right == NO_ROW) continue;
+        pairs.left[pairs.count] = row;
+        pairs.right[pairs.count++] = right;
+        probe->candidates[row] = next_candidate(joiner, probe, row, right);
+    }
+    TRY(apply_condition_to_pairs(joiner, worker, probe, &pairs));
+    return note_matches(joiner, worker, probe, pairs);
 }
 
 /* Whether the keys of two rows are equal wherever neither is NULL. */
@@ -227,6 +256,10 @@ static Status push_left(Operator *self, Worker *worker, const Batch *batch)
                  ARENA_ARRAY(worker->scratch, uint32_t, batch->row_count, worker->error));
         memset(probe.partners, 0xff, batch->row_count * sizeof *probe.partners);
     }
+    if (joiner->ranges)
+        TRY(range_index_search(joiner->ranges, worker, batch, probe.candidates, &probe.search));
+    if (joiner->condition && is_settled_by_one_match(kind))
+        TRY(try_first_candidates(joiner, worker, &probe, pairs));
 
     const ArenaMark mark = arena_mark(worker->scratch);
     bool more = true;
@@ -373,6 +406,9 @@ Status execute_join(Execution *execution, Plan *plan, Operator *consumer)
     TRY(collect_right(joiner, plan->inputs.items[1], &kept));
     if (joiner->right.row_count == 0 && !join_keeps_unmatched_left(join->kind)) return STATUS_OK;
     TRY(build_table(joiner, left));
+    const RangeJoin sides = {&join->conditions, &left->outputs, &kept, &joiner->right,
+                             &joiner->table};
+    TRY(range_index_build(execution, &sides, &joiner->ranges));
 
     ExprList columns = {0};
     TRY(append_exprs(planner, &columns, &left->outputs));

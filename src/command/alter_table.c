@@ -1,6 +1,7 @@
 /* alter_table.c: ALTER TABLE, for properties, constraints and the table's name. */
 #include "command/alter.h"
 #include "command/catalog_names.h"
+#include "command/cluster_keys.h"
 #include "command/row_rules.h"
 #include "delta/column_mapping.h"
 #include "delta/schema_edit.h"
@@ -178,6 +179,21 @@ static Status drop_constraint(Alter *alter)
     return transaction_set_metadata(alter->write.transaction, &alter->metadata, alter->error);
 }
 
+static Status cluster_by(Alter *alter)
+{
+    Write *write = &alter->write;
+    if (alter->metadata.partition_columns.count) {
+        return FAIL(alter->error,
+                    ERROR_DELTA_ALTER_TABLE_CLUSTER_BY_ON_PARTITIONED_TABLE_NOT_ALLOWED,
+                    "a partitioned table cannot be clustered; OPTIMIZE ... ZORDER BY can order it");
+    }
+    ClusterKeys before, after;
+    TRY(clustering_keys(write->snapshot, alter->arena, &before, alter->error));
+    TRY(write_clustering(write, &alter->statement->clustered_by, &after));
+    TRY(write_parameter(write, "oldClusteringColumns", join_keys(write->command, &before, ",")));
+    return write_parameter(write, "newClusteringColumns", join_keys(write->command, &after, ","));
+}
+
 static Status rename_table(Command *command, const Statement *statement)
 {
     Binder *binder = &command->binder;
@@ -208,6 +224,7 @@ Status command_alter_table(Command *command, const Statement *statement)
         [ALTER_UNSET_PROPERTIES] = {"UNSET TBLPROPERTIES", unset_properties},
         [ALTER_ADD_CONSTRAINT] = {"ADD CONSTRAINT", add_constraint},
         [ALTER_DROP_CONSTRAINT] = {"DROP CONSTRAINT", drop_constraint},
+        [ALTER_CLUSTER_BY] = {"CLUSTER BY", cluster_by},
     };
     const AlterationKind kind = statement->alteration->kind;
     if (kind == ALTER_RENAME_TABLE) return rename_table(command, statement);

@@ -1,6 +1,6 @@
 #include "command/block.h"
 
-#include "command/write.h"
+#include "command/optimize.h"
 #include "delta/draft.h"
 #include "exec/table_writer.h"
 #include "format/json/json.h"
@@ -184,8 +184,11 @@ static Status commit_block(Command *command, const Block *block)
     json_end_array(&json);
     Property operations = {"operations", buffer_finish(&json, command->arena, command->error)};
     NEED(operations.value);
-    return draft_commit(block->written, &(Operation){"TRANSACTION", {&operations, 1}},
-                        command->error);
+    TRY(draft_commit(block->written, &(Operation){"TRANSACTION", {&operations, 1}},
+                     command->error));
+    const Snapshot *table = draft_snapshot(block->written);
+    auto_compact(command, table->folder, &table->metadata);
+    return STATUS_OK;
 }
 
 Status command_commit(Command *command, const Statement *statement)

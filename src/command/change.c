@@ -90,6 +90,30 @@ bool target_is_partition_predicate(const Target *target, const Expr *condition)
            !expr_any(condition, is_not_partition_column, target->scan);
 }
 
+Status target_choose_partitions(Target *target, const Node *where, const Expr **condition,
+                                const uint8_t **chosen)
+{
+    Write *write = &target->write;
+    Command *command = write->command;
+    *condition = NULL;
+    *chosen = NULL;
+    if (!where) return STATUS_OK;
+    NEED(*condition =
+             bind_condition(&command->binder, &(Scope){&target->rows.columns, "WHERE"}, where));
+    if (!target_is_partition_predicate(target, *condition)) {
+        return BIND_FAIL(&command->binder, where->position,
+                         ERROR_DELTA_NON_PARTITION_COLUMN_REFERENCE,
+                         "this condition may depend on nothing but partition columns");
+    }
+    const Expr *predicate = scan_positions(write->planner, target->scan, *condition);
+    NEED(predicate);
+    uint8_t *matches;
+    TRY(prune_zones(command->runtime, predicate, &write->snapshot->zones, command->arena, &matches,
+                    command->error));
+    *chosen = matches;
+    return STATUS_OK;
+}
+
 Status remove_partitions(Write *write, const Expr *predicate, Removal *removal)
 {
     Command *command = write->command;

@@ -45,6 +45,11 @@ MUST_CHECK Status remove_partitions(Write *write, const Expr *predicate, Removal
 /* Whether partition values alone decide a condition on the target, with no error. */
 bool target_is_partition_predicate(const Target *target, const Expr *condition);
 
+/* Binds a WHERE of that kind, and gives a byte for each file that tells whether it meets it. If
+ * `where` is NULL, so are both results. */
+MUST_CHECK Status target_choose_partitions(Target *target, const Node *where,
+                                           const Expr **condition, const uint8_t **chosen);
+
 /* Whether it depends on nothing else, such as chance, a subquery or `_metadata`. */
 bool target_columns_decide(const Target *target, const Expr *condition);
 

@@ -37,6 +37,7 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_TRUNCATE] = command_truncate,
     [STATEMENT_RESTORE] = command_restore,
     [STATEMENT_REORG] = command_reorg,
+    [STATEMENT_OPTIMIZE] = command_optimize,
     [STATEMENT_CREATE_DATABASE] = command_create_database,
     [STATEMENT_CREATE_VIEW] = command_create_view,
     [STATEMENT_ALTER_VIEW] = command_alter_view,

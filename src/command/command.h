@@ -47,7 +47,7 @@ CommandFunction command_create_table, command_create_table_like, command_alter_t
 CommandFunction command_insert, command_truncate, command_write_directory;
 CommandFunction command_update, command_delete, command_merge;
 CommandFunction command_restore;
-CommandFunction command_reorg;
+CommandFunction command_reorg, command_optimize;
 CommandFunction command_create_database, command_drop_database, command_use;
 CommandFunction command_create_view, command_drop_view, command_drop_table;
 CommandFunction command_vacuum, command_verify, command_convert, command_fsck, command_generate;

@@ -1,12 +1,12 @@
 /* create_table.c: CREATE TABLE and REPLACE TABLE, from columns, from a query, or over a folder that
  * already holds a table. */
 #include "command/catalog_names.h"
+#include "command/cluster_keys.h"
 #include "command/evolution.h"
 #include "command/plain_table.h"
 #include "command/row_rules.h"
 #include "command/settings.h"
 #include "command/write.h"
-#include "delta/clustering.h"
 #include "store/path.h"
 
 static Status describe_table(Command *command, const Statement *statement, const Plan *query,
@@ -54,7 +54,6 @@ static Status describe_operation(Write *write, const Statement *statement, bool 
     NEED(write->operation.name = arena_printf(command->arena, command->error, "%s TABLE%s", verb,
                                               statement->query ? " AS SELECT" : ""));
     TRY(write_parameter(write, "partitionBy", write_partitioning(write)));
-    TRY(write_parameter(write, "clusterBy", "[]"));
     if (statement->comment) TRY(write_parameter(write, "description", statement->comment));
     TRY(write_parameter(write, "isManaged", is_managed ? "true" : "false"));
     return write_properties_parameter(write, &write->metadata->configuration);
@@ -80,15 +79,32 @@ static Status write_table(Command *command, const Statement *statement, const Ca
     TRY(write_begin(command, snapshot, entry->location, &metadata, NULL, &write));
     TRY(rules_check_definition(&write, &statement->fields, &metadata.configuration));
     TRY(describe_operation(&write, statement, entry->kind != ENTRY_EXTERNAL));
-    if (snapshot) {
-        TRY(transaction_remove_all(write.transaction, error));
+    ClusterKeys keys = {0};
+    if (snapshot) TRY(transaction_remove_all(write.transaction, error));
+    if (statement->clustered_by.count) {
+        TRY(write_clustering(&write, &statement->clustered_by, &keys));
+    } else {
         TRY(transaction_take_clustering(write.transaction, NULL, error));
     }
+    TRY(write_parameter(&write, "clusterBy", keys_as_json(command, &keys)));
     if (query) {
         TRY(write_rows(&write, query, query->outputs.items));
         TRY(write_output_metrics(&write));
     }
     return write_commit(&write);
+}
+
+static bool keys_have_names(const ClusterKeys *keys, const Names *names)
+{
+    bool agrees = keys->count == names->count;
+    for (uint32_t i = 0; agrees && i < names->count; i++) {
+        const NameList *left = &keys->items[i].names, *right = &names->items[i].parts;
+        agrees = left->count == right->count;
+        for (uint32_t j = 0; agrees && j < left->count; j++) {
+            agrees = name_equal(left->items[j], right->items[j]);
+        }
+    }
+    return agrees;
 }
 
 /* What the statement says of a table that exists must be true of it. */
@@ -119,6 +135,12 @@ static Status check_agreement(Command *command, const Statement *statement,
     if (!agrees) {
         return FAIL(error, ERROR_DELTA_CREATE_TABLE_WITH_DIFFERENT_PARTITIONING,
                     "the table at %s is partitioned otherwise", snapshot->folder);
+    }
+    ClusterKeys keys;
+    TRY(clustering_keys(snapshot, command->arena, &keys, error));
+    if (statement->clustered_by.count && !keys_have_names(&keys, &statement->clustered_by)) {
+        return FAIL(error, ERROR_DELTA_CREATE_TABLE_WITH_DIFFERENT_CLUSTERING,
+                    "the table at %s is clustered otherwise", snapshot->folder);
     }
     for (uint32_t i = 0; i < statement->properties.count; i++) {
         const Property *property = &statement->properties.items[i];
@@ -168,6 +190,13 @@ Status command_create_table(Command *command, const Statement *statement)
     if (statement->or_replace && (is_plain || resolved.format)) {
         return BIND_FAIL(binder, name->position, ERROR_UNSUPPORTED_FEATURE,
                          "only a Delta table can replace or be replaced; drop the table first");
+    }
+    if (statement->clustered_by.count && is_plain)
+        return FAIL(command->error, ERROR_UNSUPPORTED_FEATURE,
+                    "only a Delta table takes CLUSTER BY");
+    if (statement->clustered_by.count && statement->partitioned_by.count) {
+        return FAIL(command->error, ERROR_SPECIFY_CLUSTER_BY_WITH_PARTITIONED_BY_IS_NOT_ALLOWED,
+                    "a table cannot have both CLUSTER BY and PARTITIONED BY");
     }
     if (statement->query && statement->fields.count) {
         return FAIL(command->error, ERROR_UNSUPPORTED_FEATURE,

@@ -2,6 +2,7 @@
  * COLUMNS. */
 #include "command/catalog_names.h"
 #include "command/char_notes.h"
+#include "command/cluster_keys.h"
 #include "command/result.h"
 #include "delta/column_mapping.h"
 #include "delta/identity.h"
@@ -46,6 +47,12 @@ static Status define_like(Command *command, const Name *name, ResolvedName *foun
     for (uint32_t i = 0; i < metadata->partition_columns.count; i++) {
         TRY(LIST_APPEND(arena, error, &out->partitioned_by,
                         schema->fields[metadata->partition_columns.items[i]].name));
+    }
+    ClusterKeys keys = {0};
+    if (!out->clustered_by.count) TRY(table_keys(command, found, &keys));
+    for (uint32_t i = 0; i < keys.count; i++) {
+        TRY(LIST_APPEND(arena, error, &out->clustered_by,
+                        ((Name){keys.items[i].names, name->position})));
     }
     if (!out->comment) out->comment = metadata->description;
     const Properties all = metadata->configuration;
@@ -182,6 +189,11 @@ static Status spell_table(Command *command, const Name *name, ResolvedName *foun
     buffer_printf(out, ")\nUSING %s", create.format ? create.format : "delta");
     spell_pairs("\nOPTIONS (\n  ", &create.options, out);
     spell_names("\nPARTITIONED BY (", ", ", &create.partitioned_by, out);
+    ClusterKeys keys;
+    TRY(table_keys(command, found, &keys));
+    const char *key_names = join_keys(command, &keys, ", ");
+    NEED(key_names);
+    if (keys.count) buffer_printf(out, "\nCLUSTER BY (%s)", key_names);
     spell_clause("\nCOMMENT ", create.comment, out);
     if (!found->is_path && found->entry.kind == ENTRY_EXTERNAL) {
         spell_clause("\nLOCATION ", found->entry.location, out);

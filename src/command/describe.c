@@ -1,6 +1,7 @@
 /* describe.c: DESCRIBE TABLE and DESCRIBE QUERY, in Spark's layout. */
 #include "command/catalog_names.h"
 
+#include "command/cluster_keys.h"
 #include "command/result.h"
 #include "delta/schema_edit.h"
 #include "sql/parse.h"
@@ -106,6 +107,24 @@ static Status add_details(Result *result, const ResolvedName *found, const Prope
     return STATUS_OK;
 }
 
+static Status add_clustering(Result *result, const ResolvedName *found)
+{
+    ClusterKeys keys;
+    NameList names;
+    TRY(table_keys(result->command, found, &keys));
+    TRY(spell_keys(result->command, &keys, &names));
+    if (keys.count) {
+        add_row(result, "# Clustering Information", "", "");
+        add_row(result, "# col_name", "data_type", "comment");
+    }
+    for (uint32_t i = 0; i < keys.count; i++) {
+        Field field = *keys.items[i].field;
+        field.name = names.items[i];
+        TRY(add_column(result, &field));
+    }
+    return STATUS_OK;
+}
+
 static Status describe_stored(Result *result, const Statement *statement, const ResolvedName *found)
 {
     Command *command = result->command;
@@ -120,6 +139,7 @@ static Status describe_stored(Result *result, const Statement *statement, const 
     for (uint32_t i = 0; i < metadata->partition_columns.count; i++) {
         TRY(add_column(result, &metadata->schema->fields[metadata->partition_columns.items[i]]));
     }
+    TRY(add_clustering(result, found));
     if (!statement->extended) return STATUS_OK;
 
     const char *options = spell_properties(command, &found->entry.options);

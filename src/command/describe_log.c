@@ -1,6 +1,7 @@
 /* describe_log.c: what a table's log says: DESCRIBE DETAIL, DESCRIBE HISTORY and table_files(). */
 #include "command/catalog_names.h"
 
+#include "command/cluster_keys.h"
 #include "command/result.h"
 #include "delta/features.h"
 #include "delta/history.h"
@@ -43,6 +44,10 @@ Status command_describe_detail(Command *command, const Statement *statement)
     NameList partition_names = {0}, features;
     TRY(find_partition_names(command, metadata, &partition_names));
     TRY(protocol_features(&snapshot->protocol, arena, &features, error));
+    ClusterKeys keys;
+    NameList key_names;
+    TRY(clustering_keys(snapshot, arena, &keys, error));
+    TRY(spell_keys(command, &keys, &key_names));
 
     Result result = result_begin(
         command, "format STRING, id STRING, name STRING, description STRING, location STRING, "
@@ -59,12 +64,7 @@ Status command_describe_detail(Command *command, const Statement *statement)
     result_millis(&result,
                   log.commits.count ? log.commits.items[log.commits.count - 1].millis : ABSENT);
     result_names(&result, &partition_names);
-    /* Unknown for a clustered table, whose domain silt does not interpret. */
-    if (name_list_find(&features, "clustering") >= 0) {
-        result_null(&result);
-    } else {
-        result_names(&result, &(NameList){0});
-    }
+    result_names(&result, &key_names);
     result_integer(&result, snapshot->files.count);
     result_integer(&result, (int64_t)snapshot->size);
     result_properties(&result, &metadata->configuration);

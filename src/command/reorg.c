@@ -1,28 +1,15 @@
 /* reorg.c: REORG TABLE ... APPLY (PURGE), which rewrites the files that have deletion vectors. */
 #include "command/change.h"
 #include "command/result.h"
-#include "expr/prune.h"
 
 Status command_reorg(Command *command, const Statement *statement)
 {
     Target target;
     TRY(target_open(command, statement, "REORG", &target));
     Write *write = &target.write;
-    const Expr *condition = NULL;
-    uint8_t *chosen = NULL;
-    if (statement->condition) {
-        NEED(condition = bind_condition(&command->binder, &(Scope){&target.rows.columns, "WHERE"},
-                                        statement->condition));
-        if (!target_is_partition_predicate(&target, condition)) {
-            return BIND_FAIL(&command->binder, statement->condition->position,
-                             ERROR_DELTA_NON_PARTITION_COLUMN_REFERENCE,
-                             "this condition may depend on nothing but partition columns");
-        }
-        const Expr *predicate = scan_positions(write->planner, target.scan, condition);
-        NEED(predicate);
-        TRY(prune_zones(command->runtime, predicate, &write->snapshot->zones, command->arena,
-                        &chosen, command->error));
-    }
+    const Expr *condition;
+    const uint8_t *chosen;
+    TRY(target_choose_partitions(&target, statement->condition, &condition, &chosen));
     TableChanges changes = {0};
     for (uint32_t file = 0; file < write->snapshot->files.count; file++) {
         if (!write->snapshot->files.items[file]->deletion_vector || (chosen && !chosen[file]))

@@ -102,6 +102,17 @@ static Status check_limit(Session *session, const char *value, Error *error)
     return read_number(value, -1, INT32_MAX, &(int64_t){0}, error);
 }
 
+static Status check_size(Session *session, const char *value, Error *error)
+{
+    if (!value || parse_byte_size(text_of(value), &(uint64_t){0})) return STATUS_OK;
+    return FAIL(error, ERROR_INVALID_CONF_VALUE, "'%s' is not a size such as 256mb", value);
+}
+
+static Status check_count(Session *session, const char *value, Error *error)
+{
+    return read_number(value, 0, INT32_MAX, &(int64_t){0}, error);
+}
+
 typedef struct {
     const char *name;
 
@@ -128,6 +139,12 @@ static const Setting settings[] = {
     {"cteRecursionLevelLimit", NULL, check_limit},
     {"cteRecursionRowLimit", NULL, check_limit},
     {"retentionDurationCheck.enabled", "true|false"},
+    {"optimize.maxFileSize", NULL, check_size},
+    {"optimize.minFileSize", NULL, check_size},
+    {"autoCompact.enabled", "false|true|auto|legacy"},
+    {"autoCompact.maxFileSize", NULL, check_size},
+    {"autoCompact.minFileSize", NULL, check_size},
+    {"autoCompact.minNumFiles", NULL, check_count},
 
     /* These would change results, so any other value is refused rather than ignored. */
     {"ansi.enabled", "true"},

@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "command/block.h"
+#include "command/optimize.h"
 #include "command/row_rules.h"
 #include "exec/table_writer.h"
 #include "format/json/json.h"
@@ -129,5 +130,8 @@ Status write_commit(Write *write)
         NEED(predicate);
         TRY(transaction_record_read(write->transaction, predicate, planner->error));
     }
-    return transaction_commit(write->transaction, &write->operation, NULL, planner->error);
+    TRY(transaction_commit(write->transaction, &write->operation, NULL, planner->error));
+    if (write->files->file_count)
+        auto_compact(write->command, transaction_folder(write->transaction), write->metadata);
+    return STATUS_OK;
 }

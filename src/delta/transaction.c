@@ -222,14 +222,13 @@ static Status describe_file(const Transaction *transaction, const NewFile *file,
         TRY(text_keep(&out->partition_values.items[i].value, arena, error));
     }
     TRY(uri_encode(file->path, arena, &out->path, error));
+    out->tags = transaction->cube_tags;
+    if (out->tags.count) out->clustering_provider = text_of("liquid");
     if (file->is_change_data || !file->zones) return STATUS_OK;
     Buffer *text = buffer_create(scratch, error);
     NEED(text);
-    FieldPointers clustering = {0};
-    if (transaction->snapshot) {
-        TRY(clustering_fields(&transaction->snapshot->domains, metadata->schema, scratch,
-                              &clustering, error));
-    }
+    FieldPointers clustering;
+    TRY(transaction_clustering_fields(transaction, scratch, &clustering, error));
     TRY(statistics_write(metadata, &clustering, file->zones, scratch, text, error));
     out->stats = buffer_text(text);
     return text_keep(&out->stats, arena, error);
@@ -411,4 +410,12 @@ bool transaction_has_changes(const Transaction *transaction)
 {
     return transaction->sets_metadata || transaction->adds.count || transaction->removed.count ||
            transaction->applications.count || transaction->domains.count;
+}
+
+void transaction_files(const Transaction *transaction, FileActionList *added,
+                       FileActionList *removed)
+{
+    *added =
+        (FileActionList){(const FileAction **)transaction->adds.items, transaction->adds.count};
+    *removed = transaction->removed;
 }

@@ -130,6 +130,10 @@ MUST_CHECK Status transaction_restore(Transaction *transaction, const Snapshot *
 /* Whether it has any action. Spark commits no DELETE, UPDATE or MERGE that has none. */
 bool transaction_has_changes(const Transaction *transaction);
 
+/* Lends the files that it has added and removed so far. */
+void transaction_files(const Transaction *transaction, FileActionList *added,
+                       FileActionList *removed);
+
 /* The setting whose text goes into each commit. */
 #define USER_METADATA_SETTING "commitInfo.userMetadata"
 

@@ -24,6 +24,7 @@ struct Transaction {
     ExprList read_predicates;
     ApplicationList applications;
     DomainList domains;
+    TextMap cube_tags; /* For new files, if they are clustered. */
 
     /* The log may name the new files, so they must stay. */
     bool may_have_committed;

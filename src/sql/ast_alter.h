@@ -13,6 +13,7 @@ typedef enum {
     ALTER_UNSET_PROPERTIES, /* `keys` */
     ALTER_ADD_CONSTRAINT,
     ALTER_DROP_CONSTRAINT,
+    ALTER_CLUSTER_BY, /* The statement's columns; for NONE, it has none. */
     ALTER_DROP_FEATURE,
     ALTER_RENAME_TABLE,
 } AlterationKind;

@@ -123,6 +123,8 @@ static Status parse_details(Parser *parser, Statement *statement, Alteration *al
         return parse_properties(parser, &statement->properties);
     case ALTER_ADD_CONSTRAINT:
         return parse_constraint(parser, alteration);
+    case ALTER_CLUSTER_BY:
+        return parse_cluster_by(parser, statement);
     case ALTER_RENAME_TABLE:
         return parse_name(parser, &alteration->new_name);
     case ALTER_DROP_FEATURE:
@@ -156,9 +158,9 @@ static Status parse_action(Parser *parser, Statement *statement, AlterationKind 
 
 Status parse_alter_table(Parser *parser, Statement *statement)
 {
-    static const char *const unsupported[] = {"REPLACE COLUMNS", "SET LOCATION",   "CLUSTER BY",
-                                              "ADD PARTITION",   "DROP PARTITION", "PARTITION",
-                                              "SET SERDE",       "OWNER TO",       NULL};
+    static const char *const unsupported[] = {
+        "REPLACE COLUMNS", "SET LOCATION", "ADD PARTITION", "DROP PARTITION",
+        "PARTITION",       "SET SERDE",    "OWNER TO",      NULL};
     static const struct {
         const char *opening;
         AlterationKind kind;
@@ -167,6 +169,7 @@ Status parse_alter_table(Parser *parser, Statement *statement)
         {"ADD COLUMN", ALTER_ADD_COLUMNS},
         {"ADD CONSTRAINT", ALTER_ADD_CONSTRAINT},
         {"RENAME COLUMN", ALTER_RENAME_COLUMN},
+        {"CLUSTER BY", ALTER_CLUSTER_BY},
         {"RENAME TO", ALTER_RENAME_TABLE},
         {"DROP COLUMNS", ALTER_DROP_COLUMNS},
         {"DROP COLUMN", ALTER_DROP_COLUMNS},

@@ -108,6 +108,9 @@ static Status parse_clauses(Parser *parser, Statement *statement)
         } else if (is_table && !statement->partitioned_by.count &&
                    parser_accept(parser, "PARTITIONED BY")) {
             TRY(parse_partition_columns(parser, statement));
+        } else if (is_table && !statement->clustered_by.count &&
+                   parser_accept(parser, "CLUSTER BY")) {
+            TRY(parse_cluster_by(parser, statement));
         } else {
             return STATUS_OK;
         }
@@ -169,8 +172,7 @@ static Status parse_like(Parser *parser, Statement *statement)
 
 static Status parse_create_table(Parser *parser, Statement *statement)
 {
-    static const char *const unsupported[] = {"CLUSTER BY", "CLUSTERED BY", "STORED AS",
-                                              "ROW FORMAT", NULL};
+    static const char *const unsupported[] = {"CLUSTERED BY", "STORED AS", "ROW FORMAT", NULL};
     statement->kind = STATEMENT_CREATE_TABLE;
     TRY(parse_new_name(parser, statement));
     static const char *const clones[] = {"SHALLOW", "DEEP", "CLONE", NULL};

@@ -241,6 +241,7 @@ static const StatementRule rules[] = {
     {"TRUNCATE TABLE", STATEMENT_TRUNCATE, parse_truncate},
     {"RESTORE", STATEMENT_RESTORE, parse_restore},
     {"REORG", STATEMENT_REORG, parse_reorg},
+    {"OPTIMIZE", STATEMENT_OPTIMIZE, parse_optimize},
     {"CREATE", STATEMENT_CREATE_TABLE, parse_create},
     {"REPLACE", STATEMENT_CREATE_TABLE, parse_replace},
     {"ALTER TABLE", STATEMENT_ALTER_TABLE, parse_alter_table},
@@ -297,7 +298,7 @@ static Status parse_command(Parser *parser, Statement *statement)
 {
     static const char *const unsupported[] = {
 
-        "OPTIMIZE", "ANALYZE", "CACHE", "UNCACHE", "COPY INTO", NULL};
+        "ANALYZE", "CACHE", "UNCACHE", "COPY INTO", NULL};
     TRY(parser_refuse(parser, unsupported));
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         if (parser_accept(parser, rules[i].opening)) {

@@ -41,6 +41,34 @@ Status parse_vacuum(Parser *parser, Statement *statement)
     }
 }
 
+static Status parse_keys(Parser *parser, Statement *statement, bool is_enclosed)
+{
+    do {
+        Name name = {0};
+        TRY(parse_name(parser, &name));
+        TRY(LIST_APPEND(parser->arena, parser->error, &statement->clustered_by, name));
+    } while (parser_accept(parser, ","));
+    return is_enclosed ? parser_expect(parser, ")") : STATUS_OK;
+}
+
+Status parse_cluster_by(Parser *parser, Statement *statement)
+{
+    static const char *const unsupported[] = {"AUTO", NULL};
+    TRY(parser_refuse(parser, unsupported));
+    if (parser_accept(parser, "NONE")) return STATUS_OK;
+    TRY(parser_expect(parser, "("));
+    return parse_keys(parser, statement, true);
+}
+
+Status parse_optimize(Parser *parser, Statement *statement)
+{
+    TRY(parse_table_name(parser, &statement->name, NULL));
+    statement->full = parser_accept(parser, "FULL");
+    if (parser_accept(parser, "WHERE")) NEED(statement->condition = parse_expression(parser));
+    if (!parser_accept(parser, "ZORDER BY")) return STATUS_OK;
+    return parse_keys(parser, statement, parser_accept(parser, "("));
+}
+
 Status parse_convert(Parser *parser, Statement *statement)
 {
     TRY(parse_table_name(parser, &statement->name, NULL));

@@ -242,6 +242,8 @@ MUST_CHECK Status parse_create(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_replace(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_drop(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_vacuum(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_optimize(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_cluster_by(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_generate(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_fsck(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_convert(Parser *parser, Statement *statement);

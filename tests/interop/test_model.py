@@ -22,6 +22,7 @@ FEATURES = [
     {"checkpoint.writeStatsAsStruct": "true", "checkpoint.writeStatsAsJson": "false"},
 ]
 PARTS = ["a", "b/c", None]
+UPKEEP = ["REORG TABLE t APPLY (PURGE)", "OPTIMIZE t", "OPTIMIZE t ZORDER BY (amount, id)"]
 
 
 def literal(value):
@@ -133,7 +134,9 @@ def test_random_statements(tmp_path, seed):
 
     for _ in range(3):
         silt.run(";".join(model.step() for _ in range(8)))
-        if silt.rows("REORG TABLE t APPLY (PURGE)")[0][1]:
+        upkeep = model.random.choice(UPKEEP)
+        history = silt.rows(f"{upkeep}; SELECT max(version) FROM (DESCRIBE HISTORY t)")
+        if history == [(len(model.versions),)]:
             model.versions.append(model.versions[-1])
     last_fed = len(model.versions) - 1
     earlier = model.random.randrange(last_fed)

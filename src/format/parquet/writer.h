@@ -25,7 +25,8 @@ MUST_CHECK Status parquet_compression_parse(const char *name, ParquetCompression
 
 /* Fields are written under their `physical_name` and `field_id` where those are set. A `not_null`
  * field is required, and a NULL in it is an error. The writer borrows `schema` and `target`. Only
- * this call and `finish` allocate from `arena`, and the writer ends with it. */
+ * this call and `finish` allocate from `arena`, and the writer ends with it. One without a
+ * `target` only encodes, for writers with the same schema and options that it outlasts. */
 MUST_CHECK Status parquet_writer_open(Runtime *runtime, const Type *schema, ParquetOptions options,
                                       StoreWriter *target, Arena *arena, ParquetWriter **out,
                                       Error *error);

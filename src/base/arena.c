@@ -163,6 +163,11 @@ void arena_reset(Arena *arena)
 void arena_release(Arena *arena)
 {
     arena_reset(arena);
+    arena_trim(arena);
+}
+
+void arena_trim(Arena *arena)
+{
     while (arena->spare) {
         ArenaBlock *block = arena->spare;
         arena->spare = block->next;

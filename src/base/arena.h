@@ -60,6 +60,9 @@ void arena_rewind(Arena *arena, ArenaMark mark);
 /* Takes back everything, and keeps the blocks for reuse. */
 void arena_reset(Arena *arena);
 
+/* Frees the blocks that it has kept for reuse. */
+void arena_trim(Arena *arena);
+
 /* Takes back everything and frees the blocks. The arena can be used again. */
 void arena_release(Arena *arena);
 

@@ -38,8 +38,8 @@ static Status run_source(Merge *merge)
     NEED(plan_project_value(planner, plan, "in_source", expr_boolean(&planner->exprs, true)));
     SharedRows *rows = ARENA_NEW(command->arena, SharedRows, 1, command->error);
     NEED(rows && (plan = optimize(planner, plan)));
-    TRY(execute_to_batches(command->execution, plan, &rows->batches));
-    merge->source_row_count = batch_list_row_count(&rows->batches);
+    TRY(execute_to_shared(command->execution, plan, rows));
+    merge->source_row_count = rows->row_count;
 
     merge->source = written;
     NEED(merge->source.plan = plan_rows(planner, plan_schema(planner, plan), rows));

@@ -9,6 +9,7 @@
 
 #include <pwd.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -45,9 +46,26 @@ static Status set_threads(Session *session, const char *value, Error *error)
     return STATUS_OK;
 }
 
+/* In a container, the limit of its control group, in either version of those. */
+static uint64_t machine_memory(void)
+{
+    static const char *const paths[] = {"/sys/fs/cgroup/memory.max",
+                                        "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+    uint64_t size = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        FILE *file = fopen(paths[i], "re");
+        if (!file) continue;
+        char line[32];
+        const uint64_t limit = fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
+        if (limit) size = MIN(size, limit);
+        fclose(file);
+    }
+    return size;
+}
+
 static Status set_memory_limit(Session *session, const char *value, Error *error)
 {
-    uint64_t size = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 5 * 4;
+    uint64_t size = machine_memory() / 5 * 4;
     if (value && (!parse_byte_size(text_of(value), &size) || size < 1 << 20)) {
         return FAIL(error, ERROR_INVALID_CONF_VALUE,
                     "'%s' is not a size of 1MB or more, such as 2GB", value);

@@ -1,140 +1,101 @@
 /* aggregate.c: GROUP BY, with FILTER and DISTINCT on its calls.
  *
- * The rows of a DISTINCT call are first grouped by the keys and its arguments together. When the
- * input has ended, those groups are fed to the call as if they were its rows. */
+ * The plain calls share one feed of the grouper, and each of the others has its own. The rows of a
+ * DISTINCT call are first grouped by the keys and its arguments together. When the input has ended,
+ * those groups are fed to the call as if they were its rows. */
 #include "exec/grouper.h"
-
-typedef struct Aggregator Aggregator;
 
 typedef struct {
     Operator step; /* Takes the groups of `distinct`. */
-    Aggregator *aggregator;
-    uint32_t function;
-    uint32_t first_argument; /* Among the aggregator's values, unless it has a filter. */
-    uint32_t argument_count;
-    Program *filter;
-    Program *arguments; /* With a filter, they are computed only for the rows that pass. */
-    Grouper *distinct;
-} Call;
-
-struct Aggregator {
-    Operator step;
-    Program *values; /* The keys, then the arguments. */
-    uint32_t key_count;
     Grouper *grouper;
-    Call *calls;
-    uint32_t call_count;
-};
+    uint32_t feed;
+    Program *filter;
+    Program *values; /* The keys and the arguments, computed only for the rows that pass. */
+    Grouper *distinct;
+} Intake;
 
-static Status feed_call(const Call *call, Worker *worker, const Batch *keys, States states,
-                        const Vector *const *arguments)
-{
-    if (!call->distinct)
-        return grouper_update(call->aggregator->grouper, worker, call->function, states, arguments);
-    Batch both;
-    TRY(new_batch(worker, keys->row_count, keys->column_count + call->argument_count, &both));
-    for (uint32_t i = 0; i < both.column_count; i++) {
-        both.columns[i] =
-            i < keys->column_count ? keys->columns[i] : arguments[i - keys->column_count];
-    }
-    return grouper_find(call->distinct, worker, &both, &states);
-}
+typedef struct {
+    Operator step;
+    Intake *intakes;
+    uint32_t count;
+} Aggregator;
 
-static Status feed_filtered_call(const Call *call, Worker *worker, const Batch *batch, Batch keys,
-                                 States states)
+static Status take_in(const Intake *intake, Worker *worker, Batch rows)
 {
-    const uint32_t *rows;
-    TRY(program_select(call->filter, worker, batch, &rows, &states.count));
-    if (states.count == 0) return STATUS_OK;
-    Batch passed;
-    TRY(batch_select(batch, rows, states.count, worker->scratch, &passed, worker->error));
-    TRY(batch_select(&keys, rows, states.count, worker->scratch, &keys, worker->error));
-    Batch arguments;
-    TRY(program_project(call->arguments, worker, &passed, &arguments));
-    if (!states.all_same) {
-        uint8_t **groups = ARENA_ARRAY(worker->scratch, uint8_t *, states.count, worker->error);
-        NEED(groups);
-        gather_values(groups, states.groups, sizeof *groups, rows, states.count);
-        states.groups = groups;
+    if (intake->filter) {
+        const uint32_t *passed;
+        uint32_t count;
+        TRY(program_select(intake->filter, worker, &rows, &passed, &count));
+        if (count == 0) return STATUS_OK;
+        TRY(batch_select(&rows, passed, count, worker->scratch, &rows, worker->error));
     }
-    return feed_call(call, worker, &keys, states, arguments.columns);
+    Batch values;
+    TRY(program_project(intake->values, worker, &rows, &values));
+    return intake->distinct ? grouper_add(intake->distinct, worker, 0, &values)
+                            : grouper_add(intake->grouper, worker, intake->feed, &values);
 }
 
 static Status push_input(Operator *self, Worker *worker, const Batch *batch)
 {
     const Aggregator *aggregator = (Aggregator *)self;
-    Batch values;
-    TRY(program_project(aggregator->values, worker, batch, &values));
-    const Batch keys = {batch->row_count, aggregator->key_count, values.columns};
-    States states;
-    TRY(grouper_find(aggregator->grouper, worker, &keys, &states));
-    for (uint32_t i = 0; i < aggregator->call_count; i++) {
-        const Call *call = &aggregator->calls[i];
-        TRY(call->filter
-                ? feed_filtered_call(call, worker, batch, keys, states)
-                : feed_call(call, worker, &keys, states, values.columns + call->first_argument));
+    for (uint32_t i = 0; i < aggregator->count; i++) {
+        TRY(take_in(&aggregator->intakes[i], worker, *batch));
     }
     return STATUS_OK;
 }
 
 static Status push_distinct_rows(Operator *self, Worker *worker, const Batch *batch)
 {
-    const Call *call = (Call *)self;
-    const Aggregator *aggregator = call->aggregator;
-    States states;
-    TRY(grouper_find(aggregator->grouper, worker,
-                     &(Batch){batch->row_count, aggregator->key_count, batch->columns}, &states));
-    return grouper_update(aggregator->grouper, worker, call->function, states,
-                          batch->columns + aggregator->key_count);
+    const Intake *intake = (Intake *)self;
+    return grouper_add(intake->grouper, worker, intake->feed, batch);
 }
 
-static Status prepare_call(Execution *execution, const Plan *plan, Call *call, ExprList *values)
+static Status prepare_intake(Execution *execution, const Plan *plan, const GroupFeed *feed,
+                             Intake *intake)
 {
-    const AggregateCall *planned = &plan->aggregate.calls.items[call->function];
+    static const GroupFeed keys_only = {0};
     const ExprList *inputs = &plan->inputs.items[0]->outputs;
-    const ExprList *arguments = &planned->arguments;
-    call->first_argument = values->count;
-    call->argument_count = arguments->count;
-    if (planned->filter) {
-        NEED(call->filter = program_create(execution, inputs, &planned->filter, 1));
-        NEED(call->arguments =
-                 program_create(execution, inputs, arguments->items, arguments->count));
-    } else {
-        TRY(append_exprs(execution->planner, values, arguments));
+    ExprList values = {0};
+    TRY(append_exprs(execution->planner, &values, &plan->aggregate.keys));
+    for (uint32_t i = 0; i < feed->functions.count; i++) {
+        const AggregateCall *call = &plan->aggregate.calls.items[feed->functions.items[i]];
+        TRY(append_exprs(execution->planner, &values, &call->arguments));
+        if (call->filter)
+            NEED(intake->filter = program_create(execution, inputs, &call->filter, 1));
+        if (call->distinct)
+            NEED(intake->distinct = grouper_create(execution, &values, NULL, 0, &keys_only, 1));
     }
-    if (!planned->distinct) return STATUS_OK;
-    ExprList both = {0};
-    TRY(append_exprs(execution->planner, &both, &plan->aggregate.keys));
-    TRY(append_exprs(execution->planner, &both, arguments));
-    NEED(call->distinct = grouper_create(execution, &both, NULL, 0));
+    NEED(intake->values = program_create(execution, inputs, values.items, values.count));
     return STATUS_OK;
 }
 
 Status execute_aggregate(Execution *execution, Plan *plan, Operator *consumer)
 {
-    const uint32_t count = plan->aggregate.calls.count;
-    Plan *input = plan->inputs.items[0];
-    Aggregator aggregator = {
-        {push_input}, .key_count = plan->aggregate.keys.count, .call_count = count};
-    const Aggregate **functions =
-        ARENA_NEW(execution->arena, const Aggregate *, count, execution->error);
-    NEED(functions &&
-         (aggregator.calls = ARENA_NEW(execution->arena, Call, count, execution->error)));
-    ExprList values = {0};
-    TRY(append_exprs(execution->planner, &values, &plan->aggregate.keys));
-    for (uint32_t i = 0; i < count; i++) {
-        functions[i] = plan->aggregate.calls.items[i].function;
-        aggregator.calls[i] = (Call){{push_distinct_rows}, &aggregator, i};
-        TRY(prepare_call(execution, plan, &aggregator.calls[i], &values));
+    Arena *arena = execution->arena;
+    Error *error = execution->error;
+    const AggregateCallList *calls = &plan->aggregate.calls;
+    const Aggregate **functions = ARENA_NEW(arena, const Aggregate *, calls->count, error);
+    GroupFeed *feeds = ARENA_NEW(arena, GroupFeed, 1 + calls->count, error);
+    /* The first feed takes every row even if it has no call, so that every group comes to be. */
+    Aggregator aggregator = {{push_input}, ARENA_NEW(arena, Intake, 1 + calls->count, error), 1};
+    NEED(functions && feeds && aggregator.intakes);
+    for (uint32_t i = 0; i < calls->count; i++) {
+        const AggregateCall *call = &calls->items[i];
+        functions[i] = call->function;
+        GroupFeed *feed = &feeds[call->filter || call->distinct ? aggregator.count++ : 0];
+        TRY(LIST_APPEND(arena, error, &feed->functions, i));
     }
-    NEED(aggregator.values =
-             program_create(execution, &input->outputs, values.items, values.count));
-    NEED(aggregator.grouper = grouper_create(execution, &plan->aggregate.keys, functions, count));
-
-    TRY(execute(execution, input, &aggregator.step));
-    for (uint32_t i = 0; i < count; i++) {
-        Call *call = &aggregator.calls[i];
-        if (call->distinct) TRY(grouper_emit(call->distinct, &call->step));
+    Grouper *grouper = grouper_create(execution, &plan->aggregate.keys, functions, calls->count,
+                                      feeds, aggregator.count);
+    NEED(grouper);
+    for (uint32_t i = 0; i < aggregator.count; i++) {
+        aggregator.intakes[i] = (Intake){{push_distinct_rows}, grouper, i};
+        TRY(prepare_intake(execution, plan, &feeds[i], &aggregator.intakes[i]));
     }
-    return grouper_emit(aggregator.grouper, consumer);
+    TRY(execute(execution, plan->inputs.items[0], &aggregator.step));
+    for (Intake *intake = aggregator.intakes; intake < aggregator.intakes + aggregator.count;
+         intake++) {
+        if (intake->distinct) TRY(grouper_emit(intake->distinct, &intake->step));
+    }
+    return grouper_emit(grouper, consumer);
 }

@@ -58,6 +58,7 @@ Status execute(Execution *execution, Plan *plan, Operator *consumer)
     const Status status =
         nodes[plan->kind](execution, plan, execution->counts_rows ? &counter.step : consumer);
     arena_rewind(execution->arena, mark);
+    arena_trim(execution->arena);
     return status;
 }
 

@@ -28,4 +28,7 @@ MUST_CHECK Status execute_for_receiver(Execution *execution, Plan *plan, Receive
 /* All rows of a plan, in order. They last as long as the statement. */
 MUST_CHECK Status execute_to_batches(Execution *execution, Plan *plan, BatchList *out);
 
+/* The same, for rows that may be too many to hold (shared_rows.c). */
+MUST_CHECK Status execute_to_shared(Execution *execution, Plan *plan, SharedRows *rows);
+
 #endif

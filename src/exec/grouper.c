@@ -2,13 +2,19 @@
 
 #include "exec/group_table.h"
 #include "exec/radix_sort.h"
+#include "exec/scatter.h"
 
-enum { GROUPS_PER_PARTITION = 1 << 14, MOST_PARTITION_BITS = 10 };
+enum {
+    GROUPS_PER_PARTITION = 1 << 14,
+    MOST_PASSES = 64,
+    MOST_PARTITION_BITS = 32 - PARTITION_SHIFT
+};
 
 /* One worker's groups. */
 typedef struct {
     Arena *arena;
     GroupTable *table;
+    size_t counted_bytes;
     uint32_t *by_partition; /* The groups' numbers, ordered by their partition. */
     uint32_t *starts;       /* Where each partition begins there, and where the last ends. */
 } Local;
@@ -24,9 +30,16 @@ struct Grouper {
     size_t *offsets; /* Of each function's state in a group. */
     size_t payload_size;
 
+    const GroupFeed *feeds;
+    uint32_t feed_count;
+    atomic_size_t held_bytes;
+    atomic_bool is_spilling;
+    Scatter **spilled; /* Per feed. */
+
     Local *locals;
     Arena **merging; /* Per worker. */
     uint32_t partition_count;
+    size_t merging_allowance;
 };
 
 static Status lay_out_states(Grouper *grouper)
@@ -42,14 +55,16 @@ static Status lay_out_states(Grouper *grouper)
 }
 
 Grouper *grouper_create(Execution *execution, const ExprList *keys,
-                        const Aggregate *const *functions, uint32_t function_count)
+                        const Aggregate *const *functions, uint32_t function_count,
+                        const GroupFeed *feeds, uint32_t feed_count)
 {
     Arena *arena = execution->arena;
     Error *error = execution->error;
     Grouper *grouper = ARENA_NEW(arena, Grouper, 1, error);
     const Type **types = ARENA_NEW(arena, const Type *, keys->count, error);
     if (!grouper || !types) return NULL;
-    *grouper = (Grouper){execution, .result_count = function_count};
+    *grouper = (Grouper){execution, .result_count = function_count, .feeds = feeds,
+                         .feed_count = feed_count};
     for (uint32_t i = 0; i < function_count; i++) {
         TRY_OR_NULL(LIST_APPEND(arena, error, &grouper->functions, functions[i]));
     }
@@ -65,40 +80,65 @@ Grouper *grouper_create(Execution *execution, const ExprList *keys,
     TRY_OR_NULL(lay_out_states(grouper));
     grouper->locals = ARENA_NEW(arena, Local, execution->worker_count, error);
     grouper->merging = worker_arenas(execution, arena);
-    if (!grouper->locals || !grouper->merging) return NULL;
+    grouper->spilled = ARENA_NEW(arena, Scatter *, feed_count, error);
+    if (!grouper->locals || !grouper->merging || !grouper->spilled) return NULL;
+    for (uint32_t i = 0; keys->count && i < feed_count; i++) {
+        if (!(grouper->spilled[i] = scatter_create(execution, &grouper->layout, feed_count)))
+            return NULL;
+    }
     for (uint32_t i = 0; i < execution->worker_count; i++) {
         if (!(grouper->locals[i].arena = arena_child(arena, error))) return NULL;
     }
     return grouper;
 }
 
-Status grouper_update(Grouper *grouper, Worker *worker, uint32_t function, States states,
-                      const Vector *const *arguments)
+static Status update(const Grouper *grouper, Worker *worker, Arena *arena, uint32_t function,
+                     States states, const Vector *const *arguments)
 {
     const Aggregate *aggregate = grouper->functions.items[function];
     states.offset = grouper->offsets[function];
-    return aggregate->methods->update(aggregate, arguments, states,
-                                      grouper->locals[worker->index].arena, worker->scratch,
+    return aggregate->methods->update(aggregate, arguments, states, arena, worker->scratch,
                                       worker->error);
 }
 
-Status grouper_find(Grouper *grouper, Worker *worker, const Batch *keys, States *out)
+/* What the states point to goes into `arena`. */
+static Status add_to_table(const Grouper *grouper, Worker *worker, GroupTable *table, Arena *arena,
+                           uint32_t feed, const Batch *rows)
 {
+    const uint32_t key_count = grouper->layout.column_count;
+    const Batch keys = {key_count ? rows->row_count : 1, key_count, rows->columns};
+    uint8_t **groups;
+    TRY(group_table_find(table, &keys, worker->scratch, &groups, worker->error));
+    const States states = {groups, 0, rows->row_count, key_count == 0};
+    for (uint32_t i = 0, keeper = grouper->result_count; i < key_count; i++) {
+        if (type_is_nested(grouper->layout.types[i]))
+            TRY(update(grouper, worker, arena, keeper++, states, &rows->columns[i]));
+    }
+    const PositionList *functions = &grouper->feeds[feed].functions;
+    for (uint32_t i = 0, first = key_count; rows->row_count && i < functions->count; i++) {
+        TRY(update(grouper, worker, arena, functions->items[i], states, rows->columns + first));
+        first += grouper->functions.items[functions->items[i]]->argument_count;
+    }
+    return STATUS_OK;
+}
+
+Status grouper_add(Grouper *grouper, Worker *worker, uint32_t feed, const Batch *rows)
+{
+    if (atomic_load_explicit(&grouper->is_spilling, memory_order_relaxed))
+        return scatter_add(grouper->spilled[feed], worker, rows);
     Local *local = &grouper->locals[worker->index];
     if (!local->table) {
         NEED(local->table = group_table_create(&grouper->layout, grouper->payload_size,
                                                local->arena, worker->error));
     }
-    const bool has_keys = keys->column_count > 0;
-    uint8_t **groups;
-    TRY(group_table_find(local->table, has_keys ? keys : &(Batch){1}, worker->scratch, &groups,
-                         worker->error));
-    *out = (States){groups, 0, keys->row_count, !has_keys};
-    uint32_t keeper = grouper->result_count;
-    for (uint32_t i = 0; i < keys->column_count; i++) {
-        if (!type_is_nested(grouper->layout.types[i])) continue;
-        TRY(grouper_update(grouper, worker, keeper++, *out, &keys->columns[i]));
-    }
+    const GroupTable *table = local->table;
+    TRY(add_to_table(grouper, worker, local->table, local->arena, feed, rows));
+    const size_t size = local->arena->size + table->capacity * table->group_size +
+                        (sizeof *table->slots << table->slot_bits);
+    if (size == local->counted_bytes || grouper->layout.column_count == 0) return STATUS_OK;
+    const size_t held = grouper->held_bytes += size - local->counted_bytes;
+    local->counted_bytes = size;
+    if (memory_is_short(grouper->execution, held)) grouper->is_spilling = true;
     return STATUS_OK;
 }
 
@@ -142,11 +182,10 @@ static Status make_results(void *source, Worker *worker, uint64_t start, uint32_
     return STATUS_OK;
 }
 
-/* By bits just below those that choose a slot, so that a partition still fills its table evenly. */
 static uint32_t partition_of(const Grouper *grouper, const GroupTable *table, uint32_t group)
 {
     const uint64_t hash = group_hash(table, group_at(table, group));
-    return (uint32_t)(hash >> (32 - MOST_PARTITION_BITS)) & (grouper->partition_count - 1);
+    return (uint32_t)(hash >> PARTITION_SHIFT) & (grouper->partition_count - 1);
 }
 
 static Status partition_local(void *context, size_t index, Error *error)
@@ -167,13 +206,18 @@ static Status partition_local(void *context, size_t index, Error *error)
 }
 
 static Status merge_groups(const Grouper *grouper, Worker *worker, GroupTable *merged,
-                           const Local *local, const uint32_t *numbers, uint32_t count)
+                           const Local *local, Slice slice, const uint32_t *numbers,
+                           uint32_t number_count)
 {
-    uint8_t **sources = ARENA_ARRAY(worker->scratch, uint8_t *, count, worker->error);
+    uint8_t **sources = ARENA_ARRAY(worker->scratch, uint8_t *, number_count, worker->error);
     NEED(sources);
-    for (uint32_t i = 0; i < count; i++) {
-        sources[i] = group_at(local->table, numbers[i]);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < number_count; i++) {
+        sources[count] = group_at(local->table, numbers[i]);
+        count +=
+            slice.pass_count == 1 || slice_has(slice, group_hash(local->table, sources[count]));
     }
+    if (count == 0) return STATUS_OK;
     uint8_t **targets;
     TRY(group_table_find_groups(merged, sources, count, worker->scratch, &targets, worker->error));
     for (uint32_t i = 0; i < grouper->functions.count; i++) {
@@ -185,9 +229,27 @@ static Status merge_groups(const Grouper *grouper, Worker *worker, GroupTable *m
     return STATUS_OK;
 }
 
-static Status produce_partition(void *source, Worker *worker, Operator *consumer)
+static Status add_spilled_rows(const Grouper *grouper, Worker *worker, GroupTable *merged,
+                               Slice slice)
 {
-    const Grouper *grouper = source;
+    Arena *arena = grouper->merging[worker->index];
+    merged->strings = arena;
+    for (uint32_t feed = 0; feed < grouper->feed_count; feed++) {
+        const SpillBlocks *blocks =
+            &scatter_partition(grouper->spilled[feed], worker->morsel)->blocks;
+        for (uint32_t i = 0; i < blocks->count; i++) {
+            Batch rows;
+            TRY(scatter_read(grouper->spilled[feed], blocks->items[i], slice, worker->scratch,
+                             &rows, worker->error));
+            if (rows.row_count) TRY(add_to_table(grouper, worker, merged, arena, feed, &rows));
+            arena_reset(worker->scratch);
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status produce_slice(const Grouper *grouper, Worker *worker, Slice slice, Operator *consumer)
+{
     Arena *arena = grouper->merging[worker->index];
     arena_reset(arena);
     GroupTable *merged =
@@ -199,13 +261,30 @@ static Status produce_partition(void *source, Worker *worker, Operator *consumer
         if (!local->table) continue;
         const uint32_t end = local->starts[worker->morsel + 1];
         for (uint32_t start = local->starts[worker->morsel]; start < end; start += BATCH_ROWS) {
-            TRY(merge_groups(grouper, worker, merged, local, local->by_partition + start,
+            TRY(merge_groups(grouper, worker, merged, local, slice, local->by_partition + start,
                              MIN(end - start, BATCH_ROWS)));
             arena_reset(worker->scratch);
         }
     }
+    if (grouper->is_spilling) TRY(add_spilled_rows(grouper, worker, merged, slice));
     return push_rows(grouper->execution, worker, 0, merged->count, make_results,
                      &(Finished){grouper, merged}, consumer);
+}
+
+static Status produce_partition(void *source, Worker *worker, Operator *consumer)
+{
+    const Grouper *grouper = source;
+    /* At worst, each row is a group. */
+    uint64_t size = 0;
+    for (uint32_t feed = 0; grouper->is_spilling && feed < grouper->feed_count; feed++) {
+        const SpilledPartition *rows = scatter_partition(grouper->spilled[feed], worker->morsel);
+        size = MAX(size, rows->bytes + rows->row_count * grouper->payload_size);
+    }
+    Slice slice = {0, (uint32_t)MIN(size / (grouper->merging_allowance + 1) + 1, MOST_PASSES)};
+    for (; slice.pass < slice.pass_count; slice.pass++) {
+        TRY(produce_slice(grouper, worker, slice, consumer));
+    }
+    return STATUS_OK;
 }
 
 Status grouper_emit(Grouper *grouper, Operator *consumer)
@@ -222,14 +301,19 @@ Status grouper_emit(Grouper *grouper, Operator *consumer)
     if (!largest) {
         if (grouper->layout.column_count) return STATUS_OK;
         Worker worker = {.scratch = execution->scratch[0], .error = execution->error};
-        TRY(grouper_find(grouper, &worker, &(Batch){0}, &(States){0}));
+        TRY(grouper_add(grouper, &worker, 0, &(Batch){0}));
         return grouper_emit(grouper, consumer);
     }
-    if (largest->count == total) {
+    if (largest->count == total && !grouper->is_spilling) {
         return run_rows(execution, total, make_results, &(Finished){grouper, largest}, consumer);
     }
     grouper->partition_count =
         (uint32_t)MIN(power_of_two_above(total / GROUPS_PER_PARTITION), 1 << MOST_PARTITION_BITS);
+    for (uint32_t feed = 0; grouper->is_spilling && feed < grouper->feed_count; feed++) {
+        TRY(scatter_finish(grouper->spilled[feed]));
+        grouper->partition_count = SCATTER_PARTITIONS;
+    }
+    grouper->merging_allowance = memory_allowance(execution) / execution->worker_count;
     TRY(parallel_for(execution->runtime->pool, execution->worker_count, partition_local, grouper,
                      execution->error));
     return run_source(execution, grouper->partition_count, produce_partition, grouper, consumer);

@@ -1,7 +1,9 @@
 /* grouper.h: groups rows on all workers, and then serves the groups as a source.
  *
  * Each worker fills a table of its own. At the end those are merged by partitions of the hash, each
- * partition a morsel with a table that fits the cache. */
+ * partition a morsel with a table that fits the cache. If memory gets short, the tables stay as
+ * they are and all further rows are spilled; those join their partition's groups as it is merged.
+ */
 #ifndef SILT_EXEC_GROUPER_H
 #define SILT_EXEC_GROUPER_H
 
@@ -9,16 +11,18 @@
 
 typedef struct Grouper Grouper;
 
-/* Of the keys, only the types count. It borrows `functions`. */
+/* Some of the functions, which take the same rows. Each function is in one feed. */
+typedef struct {
+    PositionList functions;
+} GroupFeed;
+
+/* Of the keys, only the types count. It borrows `functions` and `feeds`. */
 MUST_CHECK Grouper *grouper_create(Execution *execution, const ExprList *keys,
-                                   const Aggregate *const *functions, uint32_t function_count);
+                                   const Aggregate *const *functions, uint32_t function_count,
+                                   const GroupFeed *feeds, uint32_t feed_count);
 
-/* The groups of some rows, valid until this worker's next call. */
-MUST_CHECK Status grouper_find(Grouper *grouper, Worker *worker, const Batch *keys, States *out);
-
-/* Feeds one function. `arguments` has the rows that `states` was found for. */
-MUST_CHECK Status grouper_update(Grouper *grouper, Worker *worker, uint32_t function, States states,
-                                 const Vector *const *arguments);
+/* `rows` has the keys, and then the arguments of each of the feed's functions. */
+MUST_CHECK Status grouper_add(Grouper *grouper, Worker *worker, uint32_t feed, const Batch *rows);
 
 /* Pushes a row per group: its keys, then its results. Without keys there is always one. */
 MUST_CHECK Status grouper_emit(Grouper *grouper, Operator *consumer);

@@ -7,6 +7,7 @@
 #include "column/builder.h"
 #include "exec/collector.h"
 #include "exec/join_filter.h"
+#include "exec/join_sides.h"
 #include "exec/range_index.h"
 
 typedef struct {
@@ -307,25 +308,17 @@ static Status append_null_row(Execution *execution, const ExprList *columns, uin
     return LIST_APPEND(execution->arena, execution->error, batches, nulls);
 }
 
-/* Runs the right side. Of its columns, only `kept` are needed after the keys are computed. */
-static Status collect_right(Joiner *joiner, Plan *right, const ExprList *kept)
+static Status hold_right(Joiner *joiner, BatchList batches, const ExprList *kept)
 {
     Execution *execution = joiner->execution;
     const Join *join = joiner->join;
-    Plan project = {PLAN_PROJECT, .inputs = {&right, 1}};
-    TRY(append_exprs(execution->planner, &project.values, kept));
+    ExprList values = {0};
+    TRY(append_exprs(execution->planner, &values, kept));
     for (uint32_t i = 0; i < join->keys.count; i++) {
-        TRY(append_expr(execution->planner, &project.values, join->keys.items[i].right));
+        TRY(append_expr(execution->planner, &values, join->keys.items[i].right));
     }
-    Collector *collector = collector_create(execution, execution->arena);
-    NEED(collector);
-    TRY(execute(execution, &project, &collector->step));
-
-    BatchList batches;
-    TRY(collector_batches(collector, execution->arena, &batches, execution->error));
     const bool pads = join_keeps_unmatched_left(join->kind) && join_outputs_right(join->kind);
-    if (pads || batches.count == 0)
-        TRY(append_null_row(execution, &project.values, pads, &batches));
+    if (pads || batches.count == 0) TRY(append_null_row(execution, &values, pads, &batches));
     TRY(concatenate(&batches, execution->runtime->pool, execution->arena, &joiner->right,
                     execution->error));
     joiner->right.row_count -= pads;
@@ -339,7 +332,7 @@ static Status collect_right(Joiner *joiner, Plan *right, const ExprList *kept)
     return STATUS_OK;
 }
 
-static Status build_table(Joiner *joiner, Plan *left)
+static Status build_table(Joiner *joiner, Plan *left, bool may_narrow_left)
 {
     Execution *execution = joiner->execution;
     Arena *arena = execution->arena;
@@ -356,8 +349,7 @@ static Status build_table(Joiner *joiner, Plan *left)
         types[i] = key->right->type;
         nulls_match[i] = key->nulls_match;
         TRY(append_expr(execution->planner, &left_keys, key->left));
-        if (key->nulls_match || join_keeps_unmatched_left(join->kind) || execution->will_repeat)
-            continue;
+        if (key->nulls_match || join_keeps_unmatched_left(join->kind) || !may_narrow_left) continue;
         TRY(join_filter_apply(execution->planner, left, key->left, keys.columns[i]));
     }
     NEED(joiner->left_keys =
@@ -393,7 +385,8 @@ static Status find_kept_columns(Planner *planner, const Plan *plan, ExprList *ou
     return STATUS_OK;
 }
 
-Status execute_join(Execution *execution, Plan *plan, Operator *consumer)
+static Status join_rows(Execution *execution, Plan *plan, const ExprList *kept, JoinPart *part,
+                        Operator *consumer)
 {
     Planner *planner = execution->planner;
     const Join *join = &plan->join;
@@ -401,24 +394,29 @@ Status execute_join(Execution *execution, Plan *plan, Operator *consumer)
     Joiner *joiner = NEW_OPERATOR(execution, Joiner);
     NEED(joiner);
     *joiner = (Joiner){{push_left, consumer}, execution, join, &left->outputs};
-    ExprList kept = {0};
-    TRY(find_kept_columns(planner, plan, &kept));
-    TRY(collect_right(joiner, plan->inputs.items[1], &kept));
+    TRY(hold_right(joiner, part->right, kept));
     if (joiner->right.row_count == 0 && !join_keeps_unmatched_left(join->kind)) return STATUS_OK;
-    TRY(build_table(joiner, left));
-    const RangeJoin sides = {&join->conditions, &left->outputs, &kept, &joiner->right,
+    TRY(build_table(joiner, left, part->is_whole && !execution->will_repeat));
+    const RangeJoin sides = {&join->conditions, &left->outputs, kept, &joiner->right,
                              &joiner->table};
     TRY(range_index_build(execution, &sides, &joiner->ranges));
 
     ExprList columns = {0};
     TRY(append_exprs(planner, &columns, &left->outputs));
-    TRY(append_exprs(planner, &columns, &kept));
+    TRY(append_exprs(planner, &columns, kept));
     if (join->conditions.count)
         NEED(joiner->condition = program_of_conditions(execution, &columns, &join->conditions));
     if (join->kind == JOIN_MARK) TRY(append_expr(planner, &columns, join->mark));
     TRY(column_map_create(execution, &columns, &plan->outputs, &joiner->outputs));
 
-    TRY(execute(execution, left, &joiner->step));
+    TRY(join_part_run_left(part, &joiner->step));
     if (!joiner->right_matched) return STATUS_OK;
     return run_rows(execution, joiner->table.row_count, make_right_rows, joiner, consumer);
+}
+
+Status execute_join(Execution *execution, Plan *plan, Operator *consumer)
+{
+    ExprList kept = {0};
+    TRY(find_kept_columns(execution->planner, plan, &kept));
+    return join_in_parts(execution, plan, &kept, join_rows, consumer);
 }

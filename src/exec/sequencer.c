@@ -4,9 +4,9 @@
  * copy theirs into a parcel. A finished parcel is parked, and whoever ends the morsel before it
  * delivers it. Once too much is held back, workers wait for their turn instead. */
 #include "column/builder.h"
-#include "exec/pipeline.h"
+#include "exec/spill.h"
 
-enum { HELD_BYTES_LIMIT = 16 << 20 };
+enum { MOST_HELD_BYTES = 16 << 20 };
 
 typedef struct Parcel {
     struct Parcel *next;
@@ -24,6 +24,7 @@ typedef struct {
     Parcel *parked;
     Parcel *unused;
     size_t parked_bytes;
+size_t most_held; /* By each worker, and by the parked parcels together. */
 } Sequencer;
 
 static Status make_parcel(Sequencer *sequencer, Worker *worker)
@@ -76,7 +77,7 @@ static Status push_in_order(Operator *self, Worker *worker, const Batch *batch)
     Parcel *parcel = parcel_of(sequencer, worker);
     NEED(parcel);
     if (sequencer->turn != worker->morsel) {
-        if (parcel->arena->size < HELD_BYTES_LIMIT) {
+        if (parcel->arena->size < sequencer->most_held) {
             return batch_list_append_copy(&parcel->batches, batch, parcel->arena, worker->error);
         }
         pthread_mutex_lock(&sequencer->execution->mutex);
@@ -117,7 +118,7 @@ static Status end_morsel(Operator *self, Worker *worker)
     sequencer->filling[worker->index] = NULL;
 
     pthread_mutex_lock(&sequencer->execution->mutex);
-    if (sequencer->turn != worker->morsel && sequencer->parked_bytes < HELD_BYTES_LIMIT) {
+    if (sequencer->turn != worker->morsel && sequencer->parked_bytes < sequencer->most_held) {
         parcel->morsel = worker->morsel;
         parcel->next = sequencer->parked;
         sequencer->parked = parcel;
@@ -147,6 +148,7 @@ Operator *in_order(Execution *execution, Operator *consumer)
     *sequencer = (Sequencer){
         .step = {push_in_order, consumer, end_morsel, end_source},
         .execution = execution,
+.most_held = MIN(MOST_HELD_BYTES, memory_allowance(execution) / 4 / execution->worker_count),
         .arena = arena_child(execution->arena, execution->error),
         .filling = ARENA_NEW(execution->arena, Parcel *, execution->worker_count, execution->error),
     };

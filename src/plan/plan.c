@@ -87,6 +87,7 @@ Plan *plan_structs(Planner *planner, const Vector *structs)
 {
     SharedRows *rows = structs ? ARENA_NEW(planner->arena, SharedRows, 1, planner->error) : NULL;
     if (!rows) return NULL;
+    rows->row_count = structs->count;
     const Batch batch = {structs->count, structs->type->field_count, structs->children};
     TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &rows->batches, batch));
     return plan_rows(planner, structs->type, rows);

@@ -48,9 +48,13 @@ enum {
 
 typedef struct Plan Plan;
 
+typedef struct SpilledRows SpilledRows;
+
 /* Rows that several PLAN_ROWS may read. With a `plan`, they are computed at the first use. */
 typedef struct {
     BatchList batches;
+    SpilledRows *spilled; /* Those that follow `batches`; may be NULL. */
+    uint64_t row_count;
     Plan *plan;
     uint32_t reader_count;
     bool may_merge; /* Into the plan of its reader, if it has only one. */

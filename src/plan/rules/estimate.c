@@ -1,5 +1,5 @@
 /* estimate.c: guesses how many rows a plan gives, from the log's counts and bounds. */
-#include "column/builder.h"
+
 #include "plan/rules/rules.h"
 
 static double stored_rows(const Source *source, const uint8_t *chosen)
@@ -129,8 +129,7 @@ Status estimate_rows(Planner *planner, Plan *plan)
         rows = filtered(stored_rows(plan->scan.source, plan->scan.chosen), &plan->scan.filters);
         break;
     case PLAN_ROWS:
-        rows = plan->rows->plan ? plan->rows->plan->estimated_rows
-                                : (double)batch_list_row_count(&plan->rows->batches);
+        rows = plan->rows->plan ? plan->rows->plan->estimated_rows : (double)plan->rows->row_count;
         break;
     case PLAN_RANGE:
         rows = (double)plan->range.count;

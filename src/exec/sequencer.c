@@ -24,7 +24,7 @@ typedef struct {
     Parcel *parked;
     Parcel *unused;
     size_t parked_bytes;
-size_t most_held; /* By each worker, and by the parked parcels together. */
+    size_t most_held; /* By each worker, and by the parked parcels together. */
 } Sequencer;
 
 static Status make_parcel(Sequencer *sequencer, Worker *worker)
@@ -148,7 +148,8 @@ Operator *in_order(Execution *execution, Operator *consumer)
     *sequencer = (Sequencer){
         .step = {push_in_order, consumer, end_morsel, end_source},
         .execution = execution,
-.most_held = MIN(MOST_HELD_BYTES, memory_allowance(execution) / 4 / execution->worker_count),
+        .most_held =
+            MIN(MOST_HELD_BYTES, memory_allowance(execution) / 4 / execution->worker_count),
         .arena = arena_child(execution->arena, execution->error),
         .filling = ARENA_NEW(execution->arena, Parcel *, execution->worker_count, execution->error),
     };

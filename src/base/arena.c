@@ -47,7 +47,8 @@ static Status add_block(Arena *arena, size_t needed, Error *error)
         arena->spare = block->next;
     } else {
         size_t size = MIN(arena->size + SMALLEST_BLOCK, (size_t)LARGEST_SHARED_BLOCK);
-        size = MAX(size, needed);
+        /* With room to spare, or the next few bytes would take another block as large. */
+        if (needed > size) size = needed + SMALLEST_BLOCK;
         NEED(block = memory_allocate(arena->memory, sizeof *block + size, error));
         block->size = size;
         ASAN_POISON_MEMORY_REGION(block->bytes, size);

@@ -18,8 +18,8 @@ Status command_reorg(Command *command, const Statement *statement)
     }
     transaction_keep_data(write->transaction);
     Removal removal = {0};
-    TRY(rewrite_files(target.scan->scan.source, &changes, write->files, command->arena, &removal,
-                      command->error));
+    FileEditor editor = {target.scan->scan.source, write->files, false, command->arena, &removal};
+    TRY(edit_files(&editor, &changes, command->error));
 
     Result result =
         result_begin(command, "path STRING, num_removed_files BIGINT, num_added_files BIGINT");

@@ -3,7 +3,15 @@
 #include "delta/row_tracking.h"
 #include "store/path.h"
 
-enum { DEFAULT_FILE_SIZE = 128 << 20 };
+enum { DEFAULT_FILE_SIZE = 128 << 20, LEAST_ROW_GROUP_BYTES = 256 << 10 };
+
+/* Rows are held about three times on their way into a file: staged, sorted and encoded. A statement
+ * may write change data too, and its plan needs the other half of the memory. */
+static size_t thread_bytes(const Runtime *runtime)
+{
+    const size_t limit = runtime->memory->limit ? runtime->memory->limit : SIZE_MAX;
+    return MAX(limit / 16 / thread_pool_size(runtime->pool), (size_t)LEAST_ROW_GROUP_BYTES);
+}
 
 static Status describe_rows(TableFiles *files, const Metadata *metadata, Arena *arena, Error *error)
 {
@@ -33,6 +41,8 @@ TableFiles *table_files_create(Runtime *runtime, Transaction *transaction, FileK
     if (!files) return NULL;
     files->runtime = runtime;
     files->transaction = transaction;
+    files->thread_bytes = thread_bytes(runtime);
+    files->row_group_bytes = MIN(files->thread_bytes, (size_t)ROW_GROUP_BYTES);
     files->target_size = DEFAULT_FILE_SIZE;
     const char *size = properties_get(&metadata->configuration, "delta.targetFileSize");
     if (size && !parse_byte_size(text_of(size), &files->target_size)) {

@@ -130,11 +130,26 @@ static Status sort_range(Range range, Error *error)
     return STATUS_OK;
 }
 
+static bool is_sorted(const String *keys, uint32_t count)
+{
+    for (uint32_t row = 1; row < count; row++) {
+        if (string_compare(&keys[row - 1], &keys[row]) > 0) return false;
+    }
+    return true;
+}
+
 const uint32_t *radix_sort(Runtime *runtime, const Vector *keys, Arena *arena, Error *error)
 {
     const uint32_t count = keys->count;
     uint32_t *rows = ARENA_ARRAY(arena, uint32_t, count, error);
-    Entry *entries = rows ? memory_allocate(arena->memory, 2 * sizeof(Entry) * count, error) : NULL;
+    if (!rows) return NULL;
+    if (is_sorted(keys->values, count)) {
+        for (uint32_t row = 0; row < count; row++) {
+            rows[row] = row;
+        }
+        return rows;
+    }
+    Entry *entries = memory_allocate(arena->memory, 2 * sizeof(Entry) * count, error);
     if (!entries) return NULL;
     for (uint32_t row = 0; row < count; row++) {
         entries[row].row = row;

@@ -27,6 +27,8 @@ typedef struct {
     /* For each column of the rows that TableFiles takes, a vector with the updated values; NULL if
      * it keeps its values. */
     const Vector *const *values;
+
+    bool has_more; /* More changes follow, to later rows of the last file and to later files. */
 } TableChanges;
 
 typedef struct {
@@ -36,13 +38,25 @@ typedef struct {
     uint64_t added_vectors, removed_vectors, updated_vectors;
 } Removal;
 
-/* Replaces each file by one without its deleted rows, old and new. Adds to `*removal`. */
-MUST_CHECK Status rewrite_files(const Source *table, const TableChanges *changes, TableFiles *files,
-                                Arena *arena, Removal *removal, Error *error);
+typedef struct OldFile OldFile;
 
-/* Adds the changed rows to each file's deletion vector instead (mark_deleted.c). */
-MUST_CHECK Status mark_deleted(const Source *table, const TableChanges *changes, TableFiles *files,
-                               Arena *arena, Removal *removal, Error *error);
+/* The caller sets the members up to `removal`, and zeroes the others. */
+typedef struct {
+    const Source *table;
+    TableFiles *files;
+    bool uses_vectors; /* Changed rows go into deletion vectors, and their files stay. */
+    Arena *arena;
+    Removal *removal; /* Is added to. */
+
+    const Vector **partition_values; /* For each partition column, a row per file. */
+    OldFile *unfinished;             /* The file that the next changes may go on with. */
+    size_t waiting_bytes; /* The encoded bytes of one file that may wait to be appended. */
+    atomic_uint_fast64_t copied_rows;
+} FileEditor;
+
+/* Applies changes, all at once or in parts (file_editor.c). Unless it uses vectors, it replaces
+ * each file by one without its deleted rows, old and new. It keeps nothing of `changes`. */
+MUST_CHECK Status edit_files(FileEditor *editor, const TableChanges *changes, Error *error);
 
 /* Removes a file of the table, and counts it. */
 MUST_CHECK Status remove_file(Transaction *transaction, const Snapshot *snapshot, uint32_t file,

@@ -4,11 +4,15 @@
 #include "exec/collector.h"
 #include "exec/group_table.h"
 #include "exec/radix_sort.h"
+#include "exec/sort_key.h"
+#include "exec/sorter.h"
 
 enum {
     LEAST_ROW_GROUP_ROWS = ROW_GROUP_ROWS / 2,
     MOST_WAITING_BYTES = 192 << 20,
-    MOST_OPEN_FILES = 128,
+    WAITING_OVERHEAD = 4096, /* An arena's first block. */
+    MOST_OPEN_FILES = 112, /* Two writers and the rest of a statement stay under 256. */
+    OPEN_FILE_BYTES = 256 << 10,
 };
 
 typedef struct OpenFile {
@@ -19,6 +23,7 @@ typedef struct OpenFile {
 
 typedef struct {
     pthread_mutex_t mutex; /* Guards what follows `values`. */
+    uint32_t number;
     const Vector **values;
     Arena waiting_arena;
     BatchList waiting;
@@ -26,6 +31,8 @@ typedef struct {
     atomic_size_t waiting_bytes;
     OpenFile *current; /* The file that takes the next row group, if it is open. */
 } Partition;
+
+typedef LIST(Partition *) PartitionList;
 
 typedef struct {
     Operator step;
@@ -35,12 +42,16 @@ typedef struct {
     Collector *staging;
     atomic_size_t waiting_bytes;
     atomic_uint open_files;
+    size_t most_waiting_bytes;
+    uint32_t most_open_files;
+    Sorter *sorter; /* Of the stored columns, and then the partition's number and its sort key. */
+    atomic_bool is_sorting;
 
     pthread_mutex_t mutex; /* Guards what follows. */
     Arena *arena;
     KeyLayout layout;
     GroupTable *numbers; /* From partition values to one more than their place in `partitions`. */
-    LIST(Partition *) partitions;
+    PartitionList partitions;
 } TableWriter;
 
 static OpenFile *open_file(TableWriter *writer, const Partition *partition, Error *error)
@@ -77,24 +88,30 @@ static Status write_row_group(TableWriter *writer, Partition *partition, const B
 
     pthread_mutex_lock(&partition->mutex);
     const bool is_full = parquet_writer_size(file->file.writer) >= writer->files->target_size;
-    if (partition->current == file && (is_full || writer->open_files > MOST_OPEN_FILES))
-        partition->current = NULL;
+    if (partition->current == file && is_full) partition->current = NULL;
     const bool is_done = --file->writers == 0 && partition->current != file;
     pthread_mutex_unlock(&partition->mutex);
     return is_done ? close_file(writer, file, error) : STATUS_OK;
 }
 
-static Status write_waiting_rows(TableWriter *writer, Partition *partition, Error *error)
+/* The caller releases `*arena`. */
+static BatchList take_waiting_rows(TableWriter *writer, Partition *partition, Arena *arena)
 {
     pthread_mutex_lock(&partition->mutex);
-    Arena arena = partition->waiting_arena;
+    *arena = partition->waiting_arena;
     const BatchList rows = partition->waiting;
-    partition->waiting_arena = (Arena){.memory = arena.memory};
+    partition->waiting_arena = (Arena){.memory = arena->memory};
     partition->waiting = (BatchList){0};
     partition->waiting_rows = 0;
     writer->waiting_bytes -= atomic_exchange(&partition->waiting_bytes, 0);
     pthread_mutex_unlock(&partition->mutex);
+    return rows;
+}
 
+static Status write_waiting_rows(TableWriter *writer, Partition *partition, Error *error)
+{
+    Arena arena;
+    const BatchList rows = take_waiting_rows(writer, partition, &arena);
     const Status status = rows.count ? write_row_group(writer, partition, &rows, error) : STATUS_OK;
     arena_release(&arena);
     return status;
@@ -113,10 +130,11 @@ static Status add_to_partition(TableWriter *writer, Partition *partition, const 
         status = batch_list_append_copy(&partition->waiting, &rows->items[i],
                                         &partition->waiting_arena, error);
     }
-    const size_t size = partition->waiting_arena.size;
+    const size_t size = partition->waiting_arena.size + WAITING_OVERHEAD;
     writer->waiting_bytes += size - atomic_exchange(&partition->waiting_bytes, size);
     partition->waiting_rows += count;
-    const bool is_enough = partition->waiting_rows >= ROW_GROUP_ROWS || size >= ROW_GROUP_BYTES;
+    const bool is_enough =
+        partition->waiting_rows >= ROW_GROUP_ROWS || size >= writer->files->row_group_bytes;
     pthread_mutex_unlock(&partition->mutex);
     TRY(status);
     return is_enough ? write_waiting_rows(writer, partition, error) : STATUS_OK;
@@ -133,8 +151,9 @@ static Status add_partition(TableWriter *writer, const Batch *keys, uint32_t row
     Arena *arena = writer->arena;
     Partition *partition = ARENA_NEW(arena, Partition, 1, error);
     NEED(partition);
-    *partition =
-        (Partition){.mutex = PTHREAD_MUTEX_INITIALIZER, .waiting_arena = {.memory = arena->memory}};
+    *partition = (Partition){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                             .number = writer->partitions.count,
+                             .waiting_arena = {.memory = arena->memory}};
     TRY(arena_defer(arena, release_waiting_rows, partition, error));
     NEED(partition->values = ARENA_NEW(arena, const Vector *, keys->column_count, error));
     for (uint32_t i = 0; i < keys->column_count; i++) {
@@ -144,17 +163,19 @@ static Status add_partition(TableWriter *writer, const Batch *keys, uint32_t row
     return LIST_APPEND(arena, error, &writer->partitions, partition);
 }
 
-/* Rows that are sorted by their partition. */
-typedef struct {
-    uint32_t partition_count;
-    Partition **partitions;
-    uint32_t *starts; /* Where in `rows` each partition begins, and where the last ends. */
-    uint32_t *rows;
-} Split;
+/* The partitions so far. A list that grows leaves its old items in place, so they can be read
+ * without the mutex. */
+static PartitionList known_partitions(TableWriter *writer)
+{
+    pthread_mutex_lock(&writer->mutex);
+    const PartitionList partitions = writer->partitions;
+    pthread_mutex_unlock(&writer->mutex);
+    return partitions;
+}
 
 /* Called with the writer's mutex held. */
 static Status number_rows(TableWriter *writer, const Batch *keys, Arena *scratch, uint32_t *numbers,
-                          Split *split, Error *error)
+                          Error *error)
 {
     const size_t payload = group_payload_offset(&writer->layout);
     for (uint32_t start = 0; start < keys->row_count; start += BATCH_ROWS) {
@@ -174,96 +195,157 @@ static Status number_rows(TableWriter *writer, const Batch *keys, Arena *scratch
         }
         arena_rewind(scratch, mark);
     }
-    split->partition_count = writer->partitions.count;
-    NEED(split->partitions = arena_copy(scratch, writer->partitions.items,
-                                        split->partition_count * sizeof(Partition *), error));
     return STATUS_OK;
 }
 
-static Status split_rows(TableWriter *writer, const Batch *all, Arena *scratch, Split *split,
-                         Error *error)
+/* The number of each row's partition. */
+static const Vector *find_partitions(TableWriter *writer, const Batch *rows, Arena *scratch,
+                                     Error *error)
 {
-    Batch keys = {all->row_count, writer->partition_columns->count};
-    NEED(keys.columns = ARENA_NEW(scratch, const Vector *, keys.column_count, error));
+    Batch keys = {rows->row_count, writer->partition_columns->count};
+    keys.columns = ARENA_NEW(scratch, const Vector *, keys.column_count, error);
+    Vector *numbers = vector_create(type_of(TYPE_INT), rows->row_count, scratch, error);
+    if (!keys.columns || !numbers) return NULL;
     for (uint32_t i = 0; i < keys.column_count; i++) {
-        keys.columns[i] = all->columns[writer->partition_columns->items[i]];
+        keys.columns[i] = rows->columns[writer->partition_columns->items[i]];
     }
-    uint32_t *numbers = ARENA_ARRAY(scratch, uint32_t, all->row_count, error);
-    NEED(numbers && (split->rows = ARENA_ARRAY(scratch, uint32_t, all->row_count, error)));
     pthread_mutex_lock(&writer->mutex);
-    const Status status = number_rows(writer, &keys, scratch, numbers, split, error);
+    const Status status = number_rows(writer, &keys, scratch, numbers->values, error);
     pthread_mutex_unlock(&writer->mutex);
-    TRY(status);
-    NEED(split->starts = sort_by_bucket(numbers, all->row_count, split->partition_count,
-                                        split->rows, scratch, error));
-    return STATUS_OK;
+    return status == STATUS_OK ? numbers : NULL;
 }
 
-static void keep_stored_columns(const TableWriter *writer, Batch *batch)
+static Status stored_columns(const TableWriter *writer, Worker *worker, const Batch *rows,
+                             Batch *out)
 {
     const PositionList *stored = &writer->files->stored_columns;
-    for (uint32_t i = 0; i < stored->count; i++) {
-        batch->columns[i] = batch->columns[stored->items[i]];
-    }
-    batch->column_count = stored->count;
+    return column_map_apply((ColumnMap){stored->count, stored->items}, worker, rows, NULL,
+                            rows->row_count, out);
 }
 
-static Status split_and_add(TableWriter *writer, const BatchList *staged, Arena *scratch,
-                            Error *error)
+static Status sort_rows(TableWriter *writer, Worker *worker, const Batch *stored,
+                        const Vector *numbers)
 {
-    Batch all;
-    TRY(concatenate(staged, NULL, scratch, &all, error));
-    Split split;
-    TRY(split_rows(writer, &all, scratch, &split, error));
-    keep_stored_columns(writer, &all);
-    const ArenaMark mark = arena_mark(scratch);
-    for (uint32_t i = 0; i < split.partition_count; i++) {
-        const uint32_t count = split.starts[i + 1] - split.starts[i];
-        if (count == 0) continue;
-        Batch part;
-        TRY(batch_select(&all, split.rows + split.starts[i], count, scratch, &part, error));
-        TRY(add_to_partition(writer, split.partitions[i], &(BatchList){&part, 1}, error));
-        arena_rewind(scratch, mark);
+    const uint32_t width = stored->column_count;
+    Batch rows;
+    TRY(new_batch(worker, stored->row_count, width + 2, &rows));
+    memcpy(rows.columns, stored->columns, width * sizeof(const Vector *));
+    NEED(rows.columns[width] = numbers);
+    NEED(rows.columns[width + 1] = sort_keys_encode(&(Batch){rows.row_count, 1, &numbers}, NULL,
+                                                    worker->scratch, worker->error));
+    return sorter_add(writer->sorter, worker, &rows);
+}
+
+static Status sort_partition_rows(TableWriter *writer, Worker *worker, const Partition *partition,
+                                  const Batch *stored)
+{
+    const Vector *number =
+        vector_of_value(type_of(TYPE_INT), &partition->number, worker->scratch, worker->error);
+    return sort_rows(writer, worker, stored,
+                     vector_repeat(number, 0, stored->row_count, worker->scratch, worker->error));
+}
+
+static Status sort_waiting_rows(TableWriter *writer, Worker *worker, Partition *partition)
+{
+    const ArenaMark mark = arena_mark(worker->scratch);
+    Arena arena;
+    const BatchList waiting = take_waiting_rows(writer, partition, &arena);
+    Batch rows;
+    Status status = concatenate(&waiting, NULL, &arena, &rows, worker->error);
+    if (status == STATUS_OK && rows.row_count)
+        status = sort_partition_rows(writer, worker, partition, &rows);
+    arena_release(&arena);
+    arena_rewind(worker->scratch, mark);
+    return status;
+}
+
+static Status begin_sorting(TableWriter *writer, Worker *worker)
+{
+    if (atomic_exchange(&writer->is_sorting, true)) return STATUS_OK;
+    const PartitionList partitions = known_partitions(writer);
+    for (uint32_t i = 0; i < partitions.count; i++) {
+        TRY(sort_waiting_rows(writer, worker, partitions.items[i]));
     }
     return STATUS_OK;
 }
 
-static Partition *fullest_partition(TableWriter *writer)
+static Partition *fullest_partition(const PartitionList *partitions)
 {
-    pthread_mutex_lock(&writer->mutex);
-    Partition *fullest = writer->partitions.items[0];
-    for (uint32_t i = 1; i < writer->partitions.count; i++) {
-        if (writer->partitions.items[i]->waiting_bytes > fullest->waiting_bytes)
-            fullest = writer->partitions.items[i];
+    Partition *fullest = partitions->items[0];
+    for (uint32_t i = 1; i < partitions->count; i++) {
+        if (partitions->items[i]->waiting_bytes > fullest->waiting_bytes)
+            fullest = partitions->items[i];
     }
-    pthread_mutex_unlock(&writer->mutex);
     return fullest;
 }
 
-static Status add_staged_rows(TableWriter *writer, const BatchList *staged, Arena *scratch,
-                              Error *error)
+/* Keeps the waiting rows and the open files within their bounds. */
+static Status make_room(TableWriter *writer, Worker *worker)
 {
-    if (staged->count == 0) return STATUS_OK;
-    if (writer->partition_columns->count == 0) {
-        for (uint32_t i = 0; i < staged->count; i++) {
-            keep_stored_columns(writer, &staged->items[i]);
+    if (writer->open_files > writer->most_open_files) return begin_sorting(writer, worker);
+    while (!writer->is_sorting && writer->waiting_bytes > writer->most_waiting_bytes) {
+        const PartitionList partitions = known_partitions(writer);
+        if (partitions.count > writer->most_open_files) {
+            const bool is_short = memory_is_short(writer->execution, writer->waiting_bytes);
+            return is_short ? begin_sorting(writer, worker) : STATUS_OK;
         }
-        return write_row_group(writer, writer->partitions.items[0], staged, error);
-    }
-    TRY(split_and_add(writer, staged, scratch, error));
-    const size_t limit = writer->execution->runtime->memory->limit;
-    while (writer->waiting_bytes >
-           (limit ? MIN(limit / 4, MOST_WAITING_BYTES) : MOST_WAITING_BYTES)) {
-        TRY(write_waiting_rows(writer, fullest_partition(writer), error));
+        TRY(write_waiting_rows(writer, fullest_partition(&partitions), worker->error));
     }
     return STATUS_OK;
+}
+
+static Status split_and_add(TableWriter *writer, Worker *worker, const BatchList *staged)
+{
+    Arena *arena = worker->scratch;
+    Error *error = worker->error;
+    Batch all;
+    TRY(concatenate(staged, NULL, arena, &all, error));
+    const Vector *numbers = find_partitions(writer, &all, arena, error);
+    uint32_t *order = ARENA_ARRAY(arena, uint32_t, all.row_count, error);
+    NEED(numbers && order);
+    const PartitionList partitions = known_partitions(writer);
+    const uint32_t *starts =
+        sort_by_bucket(numbers->values, all.row_count, partitions.count, order, arena, error);
+    NEED(starts);
+    TRY(stored_columns(writer, worker, &all, &all));
+    const ArenaMark mark = arena_mark(arena);
+    uint32_t done = 0;
+    for (uint32_t i = 0; i < partitions.count && !writer->is_sorting; done = starts[++i]) {
+        if (starts[i + 1] == done) continue;
+        Batch part;
+        TRY(batch_select(&all, order + done, starts[i + 1] - done, arena, &part, error));
+        TRY(add_to_partition(writer, partitions.items[i], &(BatchList){&part, 1}, error));
+        TRY(make_room(writer, worker));
+        arena_rewind(arena, mark);
+    }
+    for (uint32_t count; done < all.row_count; done += count) {
+        count = MIN(all.row_count - done, BATCH_ROWS);
+        Batch rest;
+        TRY(batch_select(&all, order + done, count, arena, &rest, error));
+        TRY(sort_rows(writer, worker, &rest,
+                      vector_select(numbers, order + done, count, arena, error)));
+        arena_rewind(arena, mark);
+    }
+    return STATUS_OK;
+}
+
+static Status add_staged_rows(TableWriter *writer, Worker *worker, const BatchList *staged)
+{
+    if (staged->count == 0) return STATUS_OK;
+    if (writer->partition_columns->count > 0) return split_and_add(writer, worker, staged);
+    for (uint32_t i = 0; i < staged->count; i++) {
+        TRY(stored_columns(writer, worker, &staged->items[i], &staged->items[i]));
+    }
+    return write_row_group(writer, writer->partitions.items[0], staged, worker->error);
 }
 
 static Status flush_if_above(TableWriter *writer, Worker *worker, uint64_t row_count)
 {
     Pile *pile = writer->staging->piles[worker->index];
-    if (pile->row_count < row_count && pile->arena->size < ROW_GROUP_BYTES) return STATUS_OK;
-    TRY(add_staged_rows(writer, &pile->batches, worker->scratch, worker->error));
+    if (pile->row_count < row_count && pile->arena->size < writer->files->row_group_bytes)
+        return STATUS_OK;
+    TRY(add_staged_rows(writer, worker, &pile->batches));
+    if (writer->is_sorting) arena_release(pile->arena);
     pile_clear(pile);
     return STATUS_OK;
 }
@@ -271,6 +353,13 @@ static Status flush_if_above(TableWriter *writer, Worker *worker, uint64_t row_c
 static Status stage_rows(Operator *self, Worker *worker, const Batch *batch)
 {
     TableWriter *writer = (TableWriter *)self;
+    if (writer->is_sorting) {
+        TRY(flush_if_above(writer, worker, 0));
+        Batch stored;
+        TRY(stored_columns(writer, worker, batch, &stored));
+        return sort_rows(writer, worker, &stored,
+                         find_partitions(writer, batch, worker->scratch, worker->error));
+    }
     TRY(push(&writer->staging->step, worker, batch));
     return flush_if_above(writer, worker, ROW_GROUP_ROWS + LEAST_ROW_GROUP_ROWS);
 }
@@ -297,7 +386,11 @@ Operator *table_writer_create(Execution *execution, TableFiles *files)
                             .staging = collector_create(execution, execution->arena),
                             .mutex = PTHREAD_MUTEX_INITIALIZER,
                             .arena = arena_child(execution->arena, error)};
-    if (!writer->staging || !writer->arena) return NULL;
+    writer->sorter = sorter_create(execution, files->stored_columns.count + 1, -1);
+    if (!writer->staging || !writer->arena || !writer->sorter) return NULL;
+    const size_t share = files->thread_bytes * execution->worker_count;
+    writer->most_waiting_bytes = MIN(2 * share, (size_t)MOST_WAITING_BYTES);
+    writer->most_open_files = (uint32_t)MIN(share / OPEN_FILE_BYTES, (size_t)MOST_OPEN_FILES);
     for (uint32_t i = 0; i < columns->count; i++) {
         types[i] = metadata->schema->fields[columns->items[i]].type;
     }
@@ -307,24 +400,98 @@ Operator *table_writer_create(Execution *execution, TableFiles *files)
     return writer->numbers ? &writer->step : NULL;
 }
 
-static Status finish_partition(void *context, size_t index, Error *error)
+/* A chunk of sorted rows. It ends the partitions from `first` up to `end`, and may begin the next.
+ */
+typedef struct {
+    TableWriter *writer;
+    SortedRows sorted;
+    uint32_t first, end;
+} Chunk;
+
+static uint32_t partition_at(const SortedRows *sorted, uint32_t place)
 {
-    TableWriter *writer = context;
-    Partition *partition = writer->partitions.items[index];
-    TRY(runtime_check_canceled(writer->execution->runtime, error));
+    const uint32_t *numbers = sorted->rows.columns[sorted->rows.column_count - 2]->values;
+    return numbers[sorted->order[place]];
+}
+
+static uint32_t count_rows_before(const SortedRows *sorted, uint32_t partition)
+{
+    uint32_t low = 0, high = sorted->rows.row_count;
+    while (low < high) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (partition_at(sorted, middle) < partition) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static Status add_sorted_rows(const Chunk *chunk, Partition *partition, Arena *scratch,
+                              Error *error)
+{
+    const SortedRows *sorted = &chunk->sorted;
+    const uint32_t end = count_rows_before(sorted, partition->number + 1);
+    for (uint32_t start = count_rows_before(sorted, partition->number); start < end;
+         start += BATCH_ROWS) {
+        Batch rows = sorted->rows;
+        rows.column_count -= 2;
+        arena_reset(scratch);
+        TRY(batch_select(&rows, sorted->order + start, MIN(end - start, BATCH_ROWS), scratch, &rows,
+                         error));
+        TRY(add_to_partition(chunk->writer, partition, &(BatchList){&rows, 1}, error));
+    }
+    return STATUS_OK;
+}
+
+static Status write_partition(void *context, size_t index, Error *error)
+{
+    const Chunk *chunk = context;
+    TableWriter *writer = chunk->writer;
+    Runtime *runtime = writer->execution->runtime;
+    Partition *partition = writer->partitions.items[chunk->first + index];
+    TRY(runtime_check_canceled(runtime, error));
+    Arena scratch = {.memory = runtime->memory};
+    const Status status = add_sorted_rows(chunk, partition, &scratch, error);
+    arena_release(&scratch);
+    TRY(status);
+    if (partition->number == chunk->end) return STATUS_OK;
     TRY(write_waiting_rows(writer, partition, error));
     return partition->current ? close_file(writer, partition->current, error) : STATUS_OK;
+}
+
+static Status add_last_staged_rows(TableWriter *writer)
+{
+    Execution *execution = writer->execution;
+    /* As a source of its own, they come after all others. */
+    Worker worker = {.source = ++execution->source_count,
+                     .scratch = execution->scratch[0],
+                     .error = execution->error};
+    BatchList staged;
+    TRY(collector_batches(writer->staging, worker.scratch, &staged, worker.error));
+    TRY(add_staged_rows(writer, &worker, &staged));
+    for (uint32_t i = 0; i < execution->worker_count; i++) {
+        arena_release(writer->staging->piles[i]->arena);
+        arena_release(execution->scratch[i]);
+    }
+    return STATUS_OK;
 }
 
 Status table_writer_finish(Operator *self)
 {
     TableWriter *writer = (TableWriter *)self;
     Execution *execution = writer->execution;
-    BatchList staged;
-    TRY(collector_batches(writer->staging, execution->arena, &staged, execution->error));
-    TRY(add_staged_rows(writer, &staged, execution->scratch[0], execution->error));
-    return parallel_for(execution->runtime->pool, writer->partitions.count, finish_partition,
-                        writer, execution->error);
+    TRY(add_last_staged_rows(writer));
+    for (Chunk chunk = {writer}; chunk.first < writer->partitions.count; chunk.first = chunk.end) {
+        TRY(sorter_next(writer->sorter, &chunk.sorted));
+        const uint32_t row_count = chunk.sorted.rows.row_count;
+        chunk.end =
+            row_count ? partition_at(&chunk.sorted, row_count - 1) : writer->partitions.count;
+        TRY(parallel_for(execution->runtime->pool, chunk.end - chunk.first + (row_count > 0),
+                         write_partition, &chunk, execution->error));
+    }
+    return STATUS_OK;
 }
 
 Status execute_to_table(Execution *execution, Plan *plan, TableFiles *files)

@@ -5,10 +5,13 @@
  * keys are listed a batch at a time, thinned by the conditions, and noted or passed on as
  * selections of both sides, so that no value is copied. */
 #include "column/builder.h"
-#include "exec/collector.h"
+#include "exec/backlog.h"
 #include "exec/join_filter.h"
 #include "exec/join_sides.h"
 #include "exec/range_index.h"
+
+/* A left batch that has made this many pairs leaves its other rows to all threads. */
+enum { PAIRS_WORTH_SHARING = 1 << 18 };
 
 typedef struct {
     Operator step;
@@ -25,6 +28,7 @@ typedef struct {
     _Atomic uint8_t *right_matched; /* If the kind of join cares. */
     PositionList null_key_rows;     /* For IN. */
 
+    Backlog *backlog;
     Program *left_keys;
     Program *condition; /* Over the left columns and then the right; NULL if there is none. */
     ColumnMap outputs;  /* Likewise, and the mark comes last. */
@@ -262,10 +266,16 @@ static Status push_left(Operator *self, Worker *worker, const Batch *batch)
     if (joiner->condition && is_settled_by_one_match(kind))
         TRY(try_first_candidates(joiner, worker, &probe, pairs));
 
-    const ArenaMark mark = arena_mark(worker->scratch);
+    ArenaMark mark = arena_mark(worker->scratch);
     bool more = true;
-    for (uint32_t row = 0; more && row < batch->row_count;) {
+    uint64_t listed = 0;
+    for (uint32_t row = 0; more && row < probe.batch->row_count;) {
+        if (listed >= PAIRS_WORTH_SHARING) {
+            TRY(backlog_take(joiner->backlog, worker, row + 1, &probe.batch));
+            mark = arena_mark(worker->scratch);
+        }
         list_pairs(joiner, &probe, &row, &pairs);
+        listed += pairs.count;
         TRY(apply_condition_to_pairs(joiner, worker, &probe, &pairs));
         TRY(note_matches(joiner, worker, &probe, pairs));
         if (kind <= JOIN_FULL) {
@@ -409,7 +419,9 @@ static Status join_rows(Execution *execution, Plan *plan, const ExprList *kept, 
     if (join->kind == JOIN_MARK) TRY(append_expr(planner, &columns, join->mark));
     TRY(column_map_create(execution, &columns, &plan->outputs, &joiner->outputs));
 
+    NEED(joiner->backlog = backlog_create(execution));
     TRY(join_part_run_left(part, &joiner->step));
+    TRY(backlog_run(joiner->backlog, execution, &joiner->step));
     if (!joiner->right_matched) return STATUS_OK;
     return run_rows(execution, joiner->table.row_count, make_right_rows, joiner, consumer);
 }

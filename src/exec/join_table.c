@@ -25,7 +25,9 @@ static const uint64_t *key_of(const JoinTable *table, uint32_t row)
     return table->keys + (size_t)row * table->layout.words;
 }
 
-static void insert(JoinTable *table, uint32_t row, uint64_t hash)
+/* Puts a chain from `row` to `last` before the rows with its key, and tells whether there were any.
+ */
+static bool insert(JoinTable *table, uint32_t row, uint32_t last, uint64_t hash)
 {
     const uint64_t mine = (hash & ~(uint64_t)UINT32_MAX) | (row + 1);
     const size_t mask = ((size_t)1 << table->slot_bits) - 1;
@@ -33,12 +35,38 @@ static void insert(JoinTable *table, uint32_t row, uint64_t hash)
         uint64_t slot = atomic_load_explicit(&table->slots[place], memory_order_acquire);
         while (!slot || (!((slot ^ hash) >> 32) && keys_equal(&table->layout, key_of(table, row),
                                                               key_of(table, (uint32_t)slot - 1)))) {
-            table->next[row] = (uint32_t)slot - 1;
+            table->next[last] = (uint32_t)slot - 1;
             if (!atomic_compare_exchange_weak(&table->slots[place], &slot, mine)) continue;
             if (slot && !atomic_load_explicit(&table->has_chains, memory_order_relaxed))
                 table->has_chains = true;
-            return;
+            return slot != 0;
         }
+    }
+}
+
+/* The rows of the key that last proved to repeat are chained here first, so that threads do not
+ * fight over the slot of a heavy key. */
+typedef struct {
+    uint32_t sample; /* A row with that key, or NO_ROW. */
+    uint64_t hash;
+    uint32_t first, last; /* NO_ROW while there are none. */
+} Repeats;
+
+static void flush_repeats(JoinTable *table, const Repeats *repeats)
+{
+    if (repeats->first != NO_ROW) insert(table, repeats->first, repeats->last, repeats->hash);
+}
+
+static void add_row(JoinTable *table, Repeats *repeats, uint32_t row, uint64_t hash)
+{
+    if (hash == repeats->hash && repeats->sample != NO_ROW &&
+        keys_equal(&table->layout, key_of(table, row), key_of(table, repeats->sample))) {
+        if (repeats->first == NO_ROW) repeats->last = row;
+        table->next[row] = repeats->first;
+        repeats->first = row;
+    } else if (insert(table, row, row, hash)) {
+        flush_repeats(table, repeats);
+        *repeats = (Repeats){row, hash, NO_ROW, NO_ROW};
     }
 }
 
@@ -53,12 +81,15 @@ static Status insert_rows(const Build *build, size_t task, Arena *scratch, Error
     TRY(batch_slice(build->keys, start, count, scratch, &keys, error));
     TRY(keys_pack(&table->layout, &keys, table->keys + (size_t)start * table->layout.words, hashes,
                   build->arenas[task], error));
+    Repeats repeats = {NO_ROW, 0, NO_ROW, NO_ROW};
     /* Backward, so that a chain runs forward. */
     for (uint32_t i = count; i-- > 0;) {
         if (i >= LOOKAHEAD)
             __builtin_prefetch(&table->slots[hashes[i - LOOKAHEAD] >> (64 - table->slot_bits)], 1);
-        if (can_match(table, key_of(table, start + i))) insert(table, start + i, hashes[i]);
+        if (can_match(table, key_of(table, start + i)))
+            add_row(table, &repeats, start + i, hashes[i]);
     }
+    flush_repeats(table, &repeats);
     return runtime_check_canceled(build->runtime, error);
 }
 

@@ -108,3 +108,23 @@ def test_more_pairs_than_a_loop_could_try(tmp_path):
         JOIN (SELECT id * 5 AS low, if(id = 0, 1000000, id * 5 + 1) AS high FROM range(200000))
         ON p.id BETWEEN low AND high"""
     assert Warehouse(tmp_path).rows(sql) == [(1000000 + 2 * 199999,)]
+
+
+@pytest.mark.parametrize("kind", ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
+def test_a_key_with_half_of_the_rows_on_both_sides(tmp_path, kind):
+    """The heavy key makes so many pairs that most of its rows are left to all threads."""
+    setup = """CREATE TABLE a AS SELECT id, if(id % 2 = 0, 0, id) AS k FROM range(3000);
+        CREATE TABLE b AS SELECT id, if(id % 2 = 0, 0, -id) AS k FROM range(2000);"""
+    # In each pair that passes, the right row is the left row's double.
+    sql = f"SELECT count(*), sum(a.id) FROM a {kind} JOIN b ON a.k = b.k AND (b.id - 2 * a.id) = 0"
+    matched = range(0, 1000, 2)
+    count, total = len(matched), sum(matched)
+    expected = {
+        "INNER": (count, total),
+        "LEFT": (3000, sum(range(3000))),
+        "RIGHT": (2000, total),
+        "FULL": (5000 - count, sum(range(3000))),
+        "SEMI": (count, total),
+        "ANTI": (3000 - count, sum(range(3000)) - total),
+    }
+    assert Warehouse(tmp_path).rows(setup + sql) == [expected[kind]]

@@ -41,6 +41,9 @@ static bool can_take_part(const Statement *statement)
     case STATEMENT_USE_CATALOG:
     case STATEMENT_LIST:
     case STATEMENT_REFRESH:
+    case STATEMENT_CACHE:
+    case STATEMENT_UNCACHE:
+    case STATEMENT_CLEAR_CACHE:
     case STATEMENT_SHOW_CATALOGS:
     case STATEMENT_SHOW_PARTITIONS:
     case STATEMENT_COMMIT:
@@ -59,6 +62,7 @@ static bool can_take_part(const Statement *statement)
     case STATEMENT_DESCRIBE_FUNCTION:
     case STATEMENT_DESCRIBE_QUERY:
     case STATEMENT_DESCRIBE_DETAIL:
+    case STATEMENT_DESCRIBE_LAYOUT:
     case STATEMENT_DESCRIBE_HISTORY:
         return true;
     case STATEMENT_CREATE_VIEW:

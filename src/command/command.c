@@ -54,6 +54,9 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_USE_CATALOG] = command_use_catalog,
     [STATEMENT_LIST] = command_list,
     [STATEMENT_REFRESH] = command_refresh,
+    [STATEMENT_CACHE] = command_cache,
+    [STATEMENT_UNCACHE] = command_uncache,
+    [STATEMENT_CLEAR_CACHE] = command_clear_cache,
     [STATEMENT_SHOW_CATALOGS] = command_show_catalogs,
     [STATEMENT_SHOW_PARTITIONS] = command_show_partitions,
     [STATEMENT_SHOW_DATABASES] = command_show_databases,
@@ -70,6 +73,7 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_DESCRIBE_TABLE] = command_describe_table,
     [STATEMENT_DESCRIBE_QUERY] = command_describe_query,
     [STATEMENT_DESCRIBE_DETAIL] = command_describe_detail,
+    [STATEMENT_DESCRIBE_LAYOUT] = command_describe_layout,
     [STATEMENT_DESCRIBE_HISTORY] = command_describe_history,
 };
 
@@ -136,6 +140,7 @@ static QueryMetrics gather_metrics(const Command *command)
                             .spilled_bytes = (int64_t)runtime->spilled_bytes,
                             .store_requests = (int64_t)runtime->store->request_count,
                             .peak_memory_bytes = (int64_t)runtime->memory->peak};
+    metrics.cache_hit_bytes = (int64_t)runtime->cache_hit_bytes;
     const Planner *planner = &command->binder.planner;
     for (uint32_t i = 0; i < planner->scans.count; i++) {
         const Scan *scan = &planner->scans.items[i]->scan;
@@ -154,6 +159,7 @@ Status command_execute(Session *session, Text sql, Receiver *receiver, Error *er
     runtime->bytes_read = 0;
     runtime->spilled_bytes = 0;
     runtime->progress_done = 0;
+    runtime->cache_hit_bytes = 0;
     runtime->progress_total = 0;
     runtime->store->request_count = 0;
     session->memory.peak = session->memory.used;

@@ -46,6 +46,7 @@ CommandFunction command_begin, command_commit, command_rollback, command_checkpo
 CommandFunction command_create_table, command_create_table_like, command_alter_table;
 CommandFunction command_insert, command_truncate, command_write_directory;
 CommandFunction command_update, command_delete, command_merge;
+CommandFunction command_cache, command_uncache, command_clear_cache;
 CommandFunction command_restore;
 CommandFunction command_reorg, command_optimize;
 CommandFunction command_create_database, command_drop_database, command_use;
@@ -57,7 +58,7 @@ CommandFunction command_show_columns, command_show_create_table;
 CommandFunction command_describe_database, command_describe_table, command_describe_query;
 CommandFunction command_list, command_refresh, command_show_partitions;
 CommandFunction command_show_catalogs, command_use_catalog;
-CommandFunction command_describe_detail, command_describe_history;
+CommandFunction command_describe_detail, command_describe_history, command_describe_layout;
 
 /* Table functions; see TableFunction. */
 Plan *plan_table_files(Binder *binder, const TableArguments *arguments);

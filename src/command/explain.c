@@ -50,7 +50,7 @@ Plan *plan_last_query_metrics(Binder *binder, const TableArguments *arguments)
     result_integer(&result, metrics->row_groups_read);
     result_integer(&result, metrics->bytes_read);
     result_integer(&result, metrics->store_requests);
-    result_integer(&result, 0); /* Nothing is cached. */
+    result_integer(&result, metrics->cache_hit_bytes);
     result_integer(&result, metrics->spilled_bytes);
     result_integer(&result, metrics->peak_memory_bytes);
     return result_plan(&result);

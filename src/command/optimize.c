@@ -24,6 +24,14 @@ static uint64_t choose_target_size(Write *write, const char *setting, uint64_t o
     return write->files->target_size;
 }
 
+uint64_t optimize_target_size(const Runtime *runtime, const Metadata *metadata)
+{
+    const char *own = properties_get(&metadata->configuration, "delta.targetFileSize");
+    uint64_t size;
+    if (own && parse_byte_size(text_of(own), &size)) return size;
+    return size_setting(runtime, "optimize.maxFileSize", TARGET_SIZE);
+}
+
 static Status rewrite_bins(const Optimization *optimization)
 {
     Write *write = optimization->write;

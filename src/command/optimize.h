@@ -20,6 +20,9 @@ typedef struct {
     uint64_t cube_count, cube_files, cube_bytes; /* What was clustered by these keys already. */
 } Optimization;
 
+/* The size of the files that an OPTIMIZE statement would make. */
+uint64_t optimize_target_size(const Runtime *runtime, const Metadata *metadata);
+
 /* Fills in `bins` and what follows (optimize_choice.c). */
 MUST_CHECK Status choose_bins(Optimization *optimization);
 

@@ -10,6 +10,7 @@ typedef struct {
     int64_t files_total;
     int64_t files_read;
     int64_t row_groups_read;
+    int64_t cache_hit_bytes;
     int64_t bytes_read;
     int64_t spilled_bytes;
     int64_t store_requests;

@@ -1,3 +1,4 @@
+#include "base/system.h"
 #include "exec/collector.h"
 
 Execution *execution_create(Planner *planner)
@@ -9,6 +10,7 @@ Execution *execution_create(Planner *planner)
                              .error = planner->error,
                              .arena = arena_child(planner->arena, planner->error),
                              .worker_count = thread_pool_size(planner->runtime->pool),
+                             .running_workers = 1,
                              .mutex = PTHREAD_MUTEX_INITIALIZER,
                              .changed = PTHREAD_COND_INITIALIZER};
     execution->scratch = worker_arenas(execution, planner->arena);
@@ -31,12 +33,32 @@ static Status execute_union(Execution *execution, Plan *plan, Operator *consumer
 typedef struct {
     Operator step;
     Plan *plan;
-} Counter;
+    const Execution *execution;
+} Meter;
 
-static Status count_rows(Operator *self, Worker *worker, const Batch *batch)
+/* The time that the nodes above take is not this one's. Workers share the clock's time evenly. */
+static Status meter_rows(Operator *self, Worker *worker, const Batch *batch)
 {
-    ((Counter *)self)->plan->actual_rows += batch->row_count;
-    return push(self->next, worker, batch);
+    const Meter *meter = (Meter *)self;
+    meter->plan->actual_rows += batch->row_count;
+    const int64_t start = clock_steady_nanos();
+    TRY(push(self->next, worker, batch));
+    meter->plan->actual_nanos -= (clock_steady_nanos() - start) / meter->execution->running_workers;
+    return STATUS_OK;
+}
+
+static Status execute_metered(ExecuteNode *node, Execution *execution, Plan *plan,
+                              Operator *consumer)
+{
+    const Runtime *runtime = execution->runtime;
+    const uint64_t bytes_read = runtime->bytes_read, cache_hit_bytes = runtime->cache_hit_bytes;
+    const int64_t start = clock_steady_nanos();
+    Meter meter = {{meter_rows, consumer}, plan, execution};
+    TRY(node(execution, plan, &meter.step));
+    plan->actual_nanos += clock_steady_nanos() - start;
+    plan->bytes_read += runtime->bytes_read - bytes_read;
+    plan->cache_hit_bytes += runtime->cache_hit_bytes - cache_hit_bytes;
+    return STATUS_OK;
 }
 
 Status execute(Execution *execution, Plan *plan, Operator *consumer)
@@ -53,10 +75,10 @@ Status execute(Execution *execution, Plan *plan, Operator *consumer)
     };
     NEED(consumer);
     if (!wants_more(execution, consumer)) return STATUS_OK;
-    Counter counter = {{count_rows, consumer}, plan};
     const ArenaMark mark = arena_mark(execution->arena);
-    const Status status =
-        nodes[plan->kind](execution, plan, execution->counts_rows ? &counter.step : consumer);
+    const Status status = execution->counts_rows
+                              ? execute_metered(nodes[plan->kind], execution, plan, consumer)
+                              : nodes[plan->kind](execution, plan, consumer);
     arena_rewind(execution->arena, mark);
     arena_trim(execution->arena);
     return status;

@@ -19,7 +19,7 @@ struct Receiver {
 
 MUST_CHECK Execution *execution_create(Planner *planner);
 
-/* From now on, every node counts its `actual_rows`. */
+/* From now on, every node counts its rows, time and bytes. */
 void execution_count_rows(Execution *execution);
 
 /* `receiver` may be NULL, to run the plan for nothing but its errors and counts. */

@@ -73,6 +73,7 @@ Status run_source(Execution *execution, uint32_t morsel_count, Produce produce, 
                   Operator *consumer)
 {
     execution->source_count++;
+    execution->running_workers = MAX(MIN(morsel_count, execution->worker_count), 1);
     Run run = {execution, morsel_count, produce, source, consumer};
     TRY(parallel_for(execution->runtime->pool, MIN(morsel_count, execution->worker_count),
                      run_worker, &run, execution->error));

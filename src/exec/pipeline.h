@@ -37,6 +37,7 @@ struct Execution {
     uint32_t worker_count;
     Arena **scratch;
     uint32_t source_count;
+    uint32_t running_workers; /* Those of the latest source; at least 1. */
     bool counts_rows;
     bool will_repeat; /* The running plan will run again, so nothing may narrow its scans. */
 

@@ -3,6 +3,7 @@
  * Files are opened a group at a time, in parallel, and each of their splits that statistics do not
  * rule out is a morsel. Within a window of rows the filters run one by one, and a column is decoded
  * only when it is first needed, and only for the rows that are left by then. */
+#include "exec/column_cache.h"
 #include "exec/pipeline.h"
 #include "expr/prune.h"
 #include "plan/source_file.h"
@@ -155,6 +156,8 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
     Arena *arena = scanner->readers[worker->index];
     SplitReader *reader;
     TRY(data->read_split(data, morsel->split, arena, &reader, worker->error));
+    TRY(column_cache_wrap(scanner->execution->runtime->column_cache, &morsel->file->content,
+                          morsel->split, arena, &reader, worker->error));
     const ArenaMark mark = arena_mark(worker->scratch);
     int64_t first_row = morsel->first_row;
     for (bool more = true; more;) {
@@ -226,6 +229,7 @@ static Status scan_files(Scanner *scanner, Scan *scan, uint32_t file_count, Oper
                 TRY(LIST_APPEND(execution->arena, execution->error, &scanner->morsels, morsel));
             } else {
                 execution->runtime->progress_done += split_share(scanner, file);
+                scan->row_groups_pruned++;
             }
             const Zones *splits = file->content.data->zones;
             if (splits)

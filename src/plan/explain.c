@@ -25,14 +25,26 @@ static void print_scan(const Explainer *explainer, const Plan *plan)
         buffer_printf(explainer->out, " version %" PRId64, source->snapshot->version);
     print_exprs(explainer, "; columns: ", &plan->outputs);
     print_exprs(explainer, "; filters: ", &scan->filters);
-    uint32_t chosen = 0;
-    for (uint32_t file = 0; file < source->zones->count; file++) {
-        chosen += !scan->chosen || scan->chosen[file];
+    const uint32_t total = source->zones->count;
+    uint32_t pruned = 0;
+    uint64_t pruned_bytes = 0;
+    for (uint32_t file = 0; scan->chosen && file < total; file++) {
+        if (scan->chosen[file]) continue;
+        pruned++;
+        pruned_bytes += source_file_size(source, file);
     }
-    buffer_printf(explainer->out, "; files: %u of %u",
-                  explainer->has_run ? scan->files_read : chosen, source->zones->count);
-    if (explainer->has_run)
-        buffer_printf(explainer->out, "; row groups: %" PRIu64, scan->row_groups_read);
+    if (!explainer->has_run) {
+        buffer_printf(explainer->out, "; files: %u of %u", total - pruned, total);
+        return;
+    }
+    buffer_printf(explainer->out, "; files: %u of %u read, %u pruned", scan->files_read, total,
+                  pruned);
+    buffer_printf(explainer->out, "; row groups: %" PRIu64 " read, %" PRIu64 " pruned",
+                  scan->row_groups_read, scan->row_groups_pruned);
+    buffer_printf(explainer->out, "; bytes: %" PRIu64 " read, %" PRIu64 " in pruned files",
+                  plan->bytes_read, pruned_bytes);
+    if (plan->cache_hit_bytes)
+        buffer_printf(explainer->out, ", %" PRIu64 " from the cache", plan->cache_hit_bytes);
 }
 
 static void print_join(const Explainer *explainer, const Join *join)
@@ -122,6 +134,15 @@ static void print_details(const Explainer *explainer, const Plan *plan)
     }
 }
 
+static double own_millis(const Plan *plan, const Plan *shared)
+{
+    int64_t nanos = plan->actual_nanos - (shared ? shared->actual_nanos : 0);
+    for (uint32_t i = 0; i < plan->inputs.count; i++) {
+        nanos -= plan->inputs.items[i]->actual_nanos;
+    }
+    return (double)MAX(nanos, 0) / 1e6;
+}
+
 static void print_node(const Explainer *explainer, const Plan *plan, int depth)
 {
     static const char *const names[] = {
@@ -131,11 +152,14 @@ static void print_node(const Explainer *explainer, const Plan *plan, int depth)
         [PLAN_UNION] = "Union",   [PLAN_REPEAT] = "Repeat",   [PLAN_CHECK] = "Check",
         [PLAN_WINDOW] = "Window", [PLAN_UNNEST] = "Unnest",   [PLAN_RECURSE] = "Recurse",
     };
+    const bool is_first_reader = plan->kind == PLAN_ROWS && !plan->rows->is_explained;
+    const Plan *shared = is_first_reader ? plan->rows->plan : NULL;
     Buffer *out = explainer->out;
     buffer_printf(out, "%*s%s", 2 * depth, "", names[plan->kind]);
     print_details(explainer, plan);
     if (explainer->has_run) {
-        buffer_printf(out, "  [%" PRIu64 " rows]", (uint64_t)plan->actual_rows);
+        buffer_printf(out, "  [%" PRIu64 " rows, %.1f ms]", (uint64_t)plan->actual_rows,
+                      own_millis(plan, shared));
     } else if (plan->estimated_rows > 0) {
         buffer_printf(out, "  [about %.0f rows]", plan->estimated_rows);
     }
@@ -143,9 +167,9 @@ static void print_node(const Explainer *explainer, const Plan *plan, int depth)
     for (uint32_t i = 0; i < plan->inputs.count; i++) {
         print_node(explainer, plan->inputs.items[i], depth + 1);
     }
-    if (plan->kind != PLAN_ROWS || !plan->rows->plan || plan->rows->is_explained) return;
+    if (!shared) return;
     plan->rows->is_explained = true;
-    print_node(explainer, plan->rows->plan, depth + 1);
+    print_node(explainer, shared, depth + 1);
 }
 
 void plan_explain(const Plan *plan, bool has_run, const TimeZone *zone, Buffer *out)

@@ -171,7 +171,7 @@ struct Plan {
 
     /* Counted for EXPLAIN ANALYZE. */
     atomic_uint_fast64_t actual_rows;
-    atomic_int_fast64_t actual_nanos; /* Of all threads together, without those of other nodes. */
+    atomic_int_fast64_t actual_nanos;     /* With that of its inputs, but not of its consumers. */
     uint64_t bytes_read, cache_hit_bytes; /* While it ran, so with those of its inputs. */
 
     union {

@@ -117,6 +117,28 @@ static Status parse_list(Parser *parser, Statement *statement)
     return parser_accept(parser, "LIMIT") ? parse_count(parser, &statement->limit) : STATUS_OK;
 }
 
+static Status parse_cache(Parser *parser, Statement *statement)
+{
+    statement->lazy = parser_accept(parser, "LAZY");
+    TRY(parser_refuse(parser, (const char *const[]){"SELECT", NULL}));
+    TRY(parser_expect(parser, "TABLE"));
+    TRY(parse_table_only(parser, statement));
+    TRY(parser_refuse(parser, (const char *const[]){"OPTIONS", NULL}));
+    if (!parser_accept(parser, "AS") && at_statement_end(parser)) return STATUS_OK;
+    return parse_view_query(parser, statement);
+}
+
+static Status parse_uncache(Parser *parser, Statement *statement)
+{
+    statement->if_exists = parser_accept(parser, "IF EXISTS");
+    return parse_table_only(parser, statement);
+}
+
+static Status parse_nothing(Parser *parser, Statement *statement)
+{
+    return STATUS_OK;
+}
+
 static Status parse_show_partitions(Parser *parser, Statement *statement)
 {
     TRY(parse_table_only(parser, statement));
@@ -196,7 +218,7 @@ static Status parse_show_columns(Parser *parser, Statement *statement)
 
 static Status parse_describe(Parser *parser, Statement *statement)
 {
-    /* A table may itself be called `history`, `detail` or `query`. */
+    /* A table may itself be called `history`, `detail`, `layout` or `query`. */
     const bool is_only_word =
         parser->token->kind != TOKEN_END && at_statement_end(&(Parser){.token = parser->token + 1});
     if (is_only_word) return parse_table_only(parser, statement);
@@ -207,6 +229,10 @@ static Status parse_describe(Parser *parser, Statement *statement)
     }
     if (parser_accept(parser, "DETAIL")) {
         statement->kind = STATEMENT_DESCRIBE_DETAIL;
+        return parse_table_only(parser, statement);
+    }
+    if (!phrase_at(parser->token, "LAYOUT .") && parser_accept(parser, "LAYOUT")) {
+        statement->kind = STATEMENT_DESCRIBE_LAYOUT;
         return parse_table_only(parser, statement);
     }
     if (parser_accept(parser, "DATABASE") || parser_accept(parser, "SCHEMA")) {
@@ -260,6 +286,9 @@ static const StatementRule rules[] = {
     {"LIST", STATEMENT_LIST, parse_list},
     {"REFRESH TABLE", STATEMENT_REFRESH, parse_table_only},
     {"MSCK REPAIR TABLE", STATEMENT_REFRESH, parse_table_only},
+    {"CACHE", STATEMENT_CACHE, parse_cache},
+    {"UNCACHE TABLE", STATEMENT_UNCACHE, parse_uncache},
+    {"CLEAR CACHE", STATEMENT_CLEAR_CACHE, parse_nothing},
     {"SHOW CATALOGS", STATEMENT_SHOW_CATALOGS, parse_show_list},
     {"SHOW PARTITIONS", STATEMENT_SHOW_PARTITIONS, parse_show_partitions},
     {"SHOW TABLE EXTENDED", STATEMENT_SHOW_TABLES, parse_show_extended},
@@ -298,7 +327,7 @@ static Status parse_command(Parser *parser, Statement *statement)
 {
     static const char *const unsupported[] = {
 
-        "ANALYZE", "CACHE", "UNCACHE", "COPY INTO", NULL};
+        "ANALYZE", "COPY INTO", NULL};
     TRY(parser_refuse(parser, unsupported));
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         if (parser_accept(parser, rules[i].opening)) {

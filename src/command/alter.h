@@ -23,6 +23,10 @@ CommandFunction command_drop_feature;
 /* ADD, RENAME, DROP and CHANGE of columns (alter_columns.c) */
 MUST_CHECK Status alter_columns(Alter *alter);
 
+/* alter_bloom_index.c */
+MUST_CHECK Status alter_create_bloom_index(Alter *alter);
+MUST_CHECK Status alter_drop_bloom_index(Alter *alter);
+
 /* Gives `field` the type of `wanted`, if its old files can be read so. `owner` is the nearest
  * struct field, and `inner_path` the way from there, or NULL (alter_type.c). */
 MUST_CHECK Status alter_field_type(Alter *alter, Field *owner, const char *inner_path, Field *field,

@@ -222,6 +222,8 @@ Status command_alter_table(Command *command, const Statement *statement)
         [ALTER_CHANGE_COLUMNS] = {"CHANGE COLUMNS", alter_columns},
         [ALTER_SET_PROPERTIES] = {"SET TBLPROPERTIES", set_properties},
         [ALTER_UNSET_PROPERTIES] = {"UNSET TBLPROPERTIES", unset_properties},
+        [ALTER_CREATE_BLOOM_INDEX] = {"CREATE BLOOMFILTER INDEX", alter_create_bloom_index},
+        [ALTER_DROP_BLOOM_INDEX] = {"DROP BLOOMFILTER INDEX", alter_drop_bloom_index},
         [ALTER_ADD_CONSTRAINT] = {"ADD CONSTRAINT", add_constraint},
         [ALTER_DROP_CONSTRAINT] = {"DROP CONSTRAINT", drop_constraint},
         [ALTER_CLUSTER_BY] = {"CLUSTER BY", cluster_by},

@@ -49,6 +49,7 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_FSCK] = command_fsck,
     [STATEMENT_CONVERT] = command_convert,
     [STATEMENT_VERIFY] = command_verify,
+    [STATEMENT_ANALYZE] = command_analyze,
     [STATEMENT_VACUUM] = command_vacuum,
     [STATEMENT_USE] = command_use,
     [STATEMENT_USE_CATALOG] = command_use_catalog,

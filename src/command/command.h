@@ -37,6 +37,7 @@ MUST_CHECK const Statement *unfold_execute_immediate(Command *command, const Sta
 
 typedef Status CommandFunction(Command *command, const Statement *statement);
 
+CommandFunction command_analyze;
 CommandFunction command_explain;
 CommandFunction command_set, command_reset;
 CommandFunction command_declare, command_set_variable, command_drop_variable;

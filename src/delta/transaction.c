@@ -208,6 +208,19 @@ Status text_keep(Text *text, Arena *arena, Error *error)
     return STATUS_OK;
 }
 
+Status transaction_spell_statistics(const Transaction *transaction, const Zones *zones,
+                                    Arena *scratch, Text *out, Error *error)
+{
+    const Metadata *metadata = &transaction->metadata;
+    Buffer *text = buffer_create(scratch, error);
+    NEED(text);
+    FieldPointers clustering;
+    TRY(transaction_clustering_fields(transaction, scratch, &clustering, error));
+    TRY(statistics_write(metadata, &clustering, zones, scratch, text, error));
+    *out = buffer_text(text);
+    return STATUS_OK;
+}
+
 static Status describe_file(const Transaction *transaction, const NewFile *file, Arena *scratch,
                             FileAction *out, Error *error)
 {
@@ -225,12 +238,7 @@ static Status describe_file(const Transaction *transaction, const NewFile *file,
     out->tags = transaction->cube_tags;
     if (out->tags.count) out->clustering_provider = text_of("liquid");
     if (file->is_change_data || !file->zones) return STATUS_OK;
-    Buffer *text = buffer_create(scratch, error);
-    NEED(text);
-    FieldPointers clustering;
-    TRY(transaction_clustering_fields(transaction, scratch, &clustering, error));
-    TRY(statistics_write(metadata, &clustering, file->zones, scratch, text, error));
-    out->stats = buffer_text(text);
+    TRY(transaction_spell_statistics(transaction, file->zones, scratch, &out->stats, error));
     return text_keep(&out->stats, arena, error);
 }
 

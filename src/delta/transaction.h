@@ -100,6 +100,12 @@ MUST_CHECK Status transaction_remove_file(Transaction *transaction, uint32_t fil
 MUST_CHECK Status transaction_delete_rows(Transaction *transaction, uint32_t file,
                                           const RowSet *rows, Error *error);
 
+/* Adds a file of the snapshot once more, with the statistics of `zones`, which cover its deleted
+ * rows too; or does nothing if it has just those. The commit fails if another writer has removed
+ * the file. For any thread. */
+MUST_CHECK Status transaction_restate_file(Transaction *transaction, uint32_t file,
+                                           const Zones *zones, Arena *scratch, Error *error);
+
 /* Declares that the added files hold exactly the rows of the removed ones, so that streams and the
  * change feed pass over the commit. Call it first. */
 void transaction_keep_data(Transaction *transaction);

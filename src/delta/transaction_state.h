@@ -54,6 +54,10 @@ MUST_CHECK Status text_keep(Text *text, Arena *arena, Error *error);
 MUST_CHECK Status transaction_append_add(Transaction *transaction, const FileAction *add,
                                          Error *error);
 
+/* The statistics of a file with these `zones`, as JSON in `scratch`. */
+MUST_CHECK Status transaction_spell_statistics(const Transaction *transaction, const Zones *zones,
+                                               Arena *scratch, Text *out, Error *error);
+
 /* Writes the file that holds the new deletion vectors, if there are any. */
 MUST_CHECK Status transaction_store_vectors(Transaction *transaction, Error *error);
 

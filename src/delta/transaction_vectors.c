@@ -1,4 +1,4 @@
-/* transaction_vectors.c: deleting rows without rewriting their files. */
+/* transaction_vectors.c: new deletion vectors and statistics for files that stay as they are. */
 #include "delta/transaction_state.h"
 
 #include "delta/deletion_vector.h"
@@ -52,6 +52,27 @@ Status transaction_delete_rows(Transaction *transaction, uint32_t file, const Ro
     TRY(transaction_remove_file(transaction, file, error));
     pthread_mutex_lock(&transaction->lock);
     const Status status = add_with_vector(transaction, file, rows, error);
+    pthread_mutex_unlock(&transaction->lock);
+    return status;
+}
+
+Status transaction_restate_file(Transaction *transaction, uint32_t file, const Zones *zones,
+                                Arena *scratch, Error *error)
+{
+    FileAction add = *transaction->snapshot->files.items[file];
+    Text stats;
+    TRY(transaction_spell_statistics(transaction, zones, scratch, &stats, error));
+    if (add.deletion_vector) {
+        const uint64_t row_count = (uint64_t)vector_integer(zones->row_count, 0);
+        TRY(widen_statistics(stats, row_count, scratch, &stats, error));
+    }
+    if (add.stats.data && text_equal(add.stats, stats)) return STATUS_OK;
+    add.stats = stats;
+    pthread_mutex_lock(&transaction->lock);
+    /* The new add replaces the old with no remove, but must not bring back what another removes. */
+    transaction->is_removed[file] = true;
+    Status status = text_keep(&add.stats, transaction->arena, error);
+    if (status == STATUS_OK) status = transaction_append_add(transaction, &add, error);
     pthread_mutex_unlock(&transaction->lock);
     return status;
 }

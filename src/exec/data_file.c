@@ -1,5 +1,6 @@
 #include "exec/data_file.h"
 
+#include "delta/bloom_index.h"
 #include "delta/row_tracking.h"
 #include "store/path.h"
 
@@ -30,6 +31,12 @@ static Status describe_rows(TableFiles *files, const Metadata *metadata, Arena *
         TRY(LIST_APPEND(arena, error, &files->stored_columns, i));
     }
     NEED(files->schema = type_nested(TYPE_STRUCT, fields.items, fields.count, arena, error));
+    if (files->kind == FILES_OF_CHANGE_DATA) return STATUS_OK;
+    BloomOptions *filters = ARENA_NEW(arena, BloomOptions, fields.count, error);
+    NEED(files->options.bloom_filters = filters);
+    for (uint32_t i = 0; i < fields.count; i++) {
+        filters[i] = bloom_index_of(&fields.items[i]);
+    }
     return STATUS_OK;
 }
 

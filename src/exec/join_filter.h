@@ -5,7 +5,9 @@
 #include "plan/plan.h"
 
 /* Tells the scan that `key` comes from, if there is one, that only rows between the least and the
- * greatest of `values` matter. So it skips files and row groups too. `values` is flat. */
+ * greatest of `values` matter. As a hint to skip files, row groups and pages by, it gets the values
+ * themselves if they are few, or else some ranges that cover them. Both narrow what a write has
+ * read, too. `values` is flat. */
 MUST_CHECK Status join_filter_apply(Planner *planner, Plan *left, const Expr *key,
                                     const Vector *values);
 

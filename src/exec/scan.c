@@ -1,9 +1,11 @@
 /* scan.c: reads the files of a source.
  *
  * Files are opened a group at a time, in parallel, and each of their splits that statistics do not
- * rule out is a morsel. Within a window of rows the filters run one by one, and a column is decoded
- * only when it is first needed, and only for the rows that are left by then. */
+ * rule out is a morsel. Windows that its page indexes rule out are passed over. Within a window of
+ * rows the filters run one by one, and a column is decoded only when it is first needed, and only
+ * for the rows that are left by then. */
 #include "exec/column_cache.h"
+#include "exec/page_filter.h"
 #include "exec/pipeline.h"
 #include "expr/prune.h"
 #include "plan/source_file.h"
@@ -45,6 +47,7 @@ typedef struct {
     ScanFilter *filters;
     const Type *wanted;
     const Expr *predicate;
+    PageFilter page_filter;
     Arena **readers;
     OpenFile files[MOST_OPEN_FILES];
     LIST(Morsel) morsels;
@@ -158,6 +161,11 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
     TRY(data->read_split(data, morsel->split, arena, &reader, worker->error));
     TRY(column_cache_wrap(scanner->execution->runtime->column_cache, &morsel->file->content,
                           morsel->split, arena, &reader, worker->error));
+    Stretches stretches = {0};
+    if (!morsel->file->content.change) {
+        TRY(page_filter_apply(scanner->execution->runtime, &scanner->page_filter, data,
+                              morsel->split, arena, &stretches, worker->error));
+    }
     const ArenaMark mark = arena_mark(worker->scratch);
     int64_t first_row = morsel->first_row;
     for (bool more = true; more;) {
@@ -165,6 +173,7 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
         TRY(reader->advance(reader, worker->scratch, &count, worker->error));
         if (count == 0) break;
         WindowRows live = {first_row, NULL, count};
+        if (!stretches_may_match(&stretches, first_row - morsel->first_row, count)) live.count = 0;
         TRY(source_file_skip_deleted(&morsel->file->content, &live, worker->scratch,
                                      worker->error));
         RowWindow window = {morsel, reader, first_row, live.rows};
@@ -178,27 +187,88 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
     return STATUS_OK;
 }
 
+/* NULL if the scan does not use that column of the source. */
+static const ScanColumn *column_at(const Scanner *scanner, uint32_t position)
+{
+    for (uint32_t i = 0; i < scanner->inputs.count; i++) {
+        if (scanner->columns[i].position == position) return &scanner->columns[i];
+    }
+    return NULL;
+}
+
+static int32_t stored_position(const void *scanner, uint32_t position)
+{
+    const ScanColumn *column = column_at(scanner, position);
+    return column && column->stored != NOT_STORED ? (int32_t)column->stored : -1;
+}
+
 /* Shows a file's splits under the positions of the source's schema, as the predicate has them. */
 typedef struct {
     const Scanner *scanner;
-    const SourceFile *file;
+    const OpenFile *file;
 } SplitZones;
+
+/* Its depth becomes 0 if the file does not hold the column's values. */
+static Status restate_path(const SplitZones *view, Arena *arena, ColumnPath *path, Error *error)
+{
+    const int32_t stored = stored_position(view->scanner, path->steps[0]);
+    if (stored < 0 || source_file_overrides(&view->file->content, (uint32_t)stored)) {
+        path->depth = 0;
+        return STATUS_OK;
+    }
+    uint32_t *steps = arena_copy(arena, path->steps, path->depth * sizeof *steps, error);
+    NEED(path->steps = steps);
+    steps[0] = (uint32_t)stored;
+    return STATUS_OK;
+}
 
 static Status split_bounds(const Zones *zones, ColumnPath path, Arena *arena, Bounds *out,
                            Error *error)
 {
     const SplitZones *view = zones->source;
-    for (uint32_t i = 0; i < view->scanner->inputs.count; i++) {
-        const ScanColumn *column = &view->scanner->columns[i];
-        if (column->position != path.steps[0] || column->stored == NOT_STORED) continue;
-        if (source_file_overrides(view->file, column->stored)) break;
-        const Zones *splits = view->file->data->zones;
-        uint32_t *steps = arena_copy(arena, path.steps, path.depth * sizeof *steps, error);
-        NEED(steps);
-        steps[0] = column->stored;
-        return splits->bounds(splits, (ColumnPath){steps, path.depth}, arena, out, error);
+    const ScanColumn *column = column_at(view->scanner, path.steps[0]);
+    if (column && column->partition_values && path.depth == 1) {
+        const Vector *value =
+            vector_repeat(column->partition_values, view->file->file, zones->count, arena, error);
+        NEED(out->value = vector_flatten(value, arena, error));
+        return STATUS_OK;
     }
-    return STATUS_OK;
+    const Zones *splits = view->file->content.data->zones;
+    TRY(restate_path(view, arena, &path, error));
+    return path.depth ? splits->bounds(splits, path, arena, out, error) : STATUS_OK;
+}
+
+static Status split_probe(const Zones *zones, ColumnPath path, const Vector *values, Arena *arena,
+                          uint8_t *mask, Error *error)
+{
+    const SplitZones *view = zones->source;
+    const Zones *splits = view->file->content.data->zones;
+    TRY(restate_path(view, arena, &path, error));
+    return path.depth ? splits->probe(splits, path, values, arena, mask, error) : STATUS_OK;
+}
+
+static Status choose_splits(const Scanner *scanner, OpenFile *file, Error *error)
+{
+    Runtime *runtime = scanner->execution->runtime;
+    const Scan *scan = &scanner->plan->scan;
+    const Zones *splits = file->content.data->zones;
+    if (!splits || (scan->filters.count == 0 && !scan->top)) return STATUS_OK;
+    const Zones zones = {splits->count, splits->row_count, split_bounds,
+                         &(SplitZones){scanner, file}, splits->probe ? split_probe : NULL};
+    TRY(prune_zones(runtime, scanner->predicate, &zones, file->arena, &file->may_match, error));
+    if (!scan->top) return STATUS_OK;
+    int64_t *deleted = ARENA_NEW(file->arena, int64_t, zones.count, error);
+    NEED(deleted);
+    const RowSet *rows = file->content.deleted;
+    uint64_t end = 0, row = rows ? row_set_next(rows, 0) : 0;
+    for (uint32_t split = 0; rows && split < zones.count; split++) {
+        end += (uint64_t)vector_integer(zones.row_count, split);
+        for (; row < end; row = row_set_next(rows, row + 1)) {
+            deleted[split]++;
+        }
+    }
+    return prune_beyond_top(runtime, scan->top, &zones, deleted, file->arena, file->may_match,
+                            error);
 }
 
 static Status open_file(void *context, size_t index, Error *error)
@@ -209,11 +279,7 @@ static Status open_file(void *context, size_t index, Error *error)
     TRY(runtime_check_canceled(runtime, error));
     TRY(source_file_open(runtime, scanner->source, file->file, scanner->wanted, file->arena,
                          &file->content, error));
-    const Zones *splits = file->content.data->zones;
-    if (!splits || scanner->plan->scan.filters.count == 0) return STATUS_OK;
-    const Zones zones = {splits->count, splits->row_count, split_bounds,
-                         &(SplitZones){scanner, &file->content}};
-    return prune_zones(runtime, scanner->predicate, &zones, file->arena, &file->may_match, error);
+    return choose_splits(scanner, file, error);
 }
 
 static Status scan_files(Scanner *scanner, Scan *scan, uint32_t file_count, Operator *consumer)
@@ -317,7 +383,9 @@ static Status prepare(Scanner *scanner)
     }
     NEED(scanner->predicate = scan_predicate(execution->planner, plan));
     NEED(scanner->readers = worker_arenas(execution, execution->arena));
-    return locate_columns(scanner);
+    TRY(locate_columns(scanner));
+    return page_filter_create(scanner->predicate, stored_position, scanner, execution->arena,
+                              &scanner->page_filter, execution->error);
 }
 
 Status execute_scan(Execution *execution, Plan *plan, Operator *consumer)

@@ -4,6 +4,7 @@
  * Range, so a literal, a partition value and a column with statistics compare in the same way. */
 #include "expr/prune.h"
 
+#include "column/builder.h"
 #include "expr/evaluator.h"
 #include "expr/function.h"
 
@@ -28,6 +29,7 @@ typedef struct {
     Arena *arena;
     Error *error;
     LIST(KnownColumn) columns; /* Each is asked for once. */
+    const uint8_t *to_probe;   /* The zones that bounds have left, once that is known. */
 } Pruner;
 
 static uint8_t *filled_mask(Pruner *pruner, uint8_t value)
@@ -51,24 +53,32 @@ static uint32_t path_depth(const Expr *expr)
     return expr->kind == EXPR_COLUMN ? depth : 0;
 }
 
-static Status bounds_of(Pruner *pruner, const Expr *expr, Bounds *out)
+Status expr_column_path(const Expr *expr, Arena *arena, ColumnPath *out, Error *error)
 {
     const uint32_t depth = path_depth(expr);
-    uint32_t *steps = ARENA_ARRAY(pruner->arena, uint32_t, depth, pruner->error);
+    *out = (ColumnPath){0};
+    if (depth == 0) return STATUS_OK;
+    uint32_t *steps = ARENA_ARRAY(arena, uint32_t, depth, error);
     NEED(steps);
     for (uint32_t i = depth - 1; i > 0; i--, expr = expr->arguments[0]) {
         steps[i] = expr->field;
     }
     steps[0] = expr->column;
+    *out = (ColumnPath){steps, depth};
+    return STATUS_OK;
+}
+
+static Status bounds_of(Pruner *pruner, const Expr *expr, Bounds *out)
+{
+    KnownColumn column = {0};
+    TRY(expr_column_path(expr, pruner->arena, &column.path, pruner->error));
     for (uint32_t i = 0; i < pruner->columns.count; i++) {
         const KnownColumn *known = &pruner->columns.items[i];
-        if (known->path.depth == depth &&
-            memcmp(known->path.steps, steps, depth * sizeof *steps) == 0) {
+        if (column_path_equal(known->path, column.path)) {
             *out = known->bounds;
             return STATUS_OK;
         }
     }
-    KnownColumn column = {.path = {steps, depth}};
     TRY(pruner->zones->bounds(pruner->zones, column.path, pruner->arena, &column.bounds,
                               pruner->error));
     *out = column.bounds;
@@ -131,28 +141,48 @@ static Status value_of(Pruner *pruner, const Expr *expr, const Vector **out)
 }
 
 /* Whether a <= b implies CAST(a) <= CAST(b), and no value becomes NULL. */
-static bool keeps_order(const Pruner *pruner, const Expr *cast)
+static bool cast_keeps_order(const Pruner *pruner, const Expr *cast)
 {
     const Type *from = cast->arguments[0]->type, *to = cast->type;
     if (cast->cast_mode == CAST_TRY) return false;
-    if (type_is_numeric(from) && type_is_numeric(to)) {
-        return !type_is_floating(from) || type_is_floating(to);
-    }
+    /* As a decimal, NaN is NULL. */
+    if (type_is_numeric(from) && type_is_numeric(to))
+        return !type_is_floating(from) || to->id != TYPE_DECIMAL;
     if (from->id == TYPE_DATE) return type_is_timestamp(to);
+    if (from->id == TYPE_TIMESTAMP && type_is_numeric(to)) return true;
     if (!type_is_timestamp(from) || !(to->id == TYPE_DATE || type_is_timestamp(to))) return false;
-    /* Outside UTC, clocks may be set back. */
+    /* Outside UTC, clocks may be set back. For a date, carry_bound allows for that. */
     const bool needs_zone = from->id == TYPE_TIMESTAMP || to->id == TYPE_TIMESTAMP;
-    return !needs_zone || !pruner->context.runtime->time_zone;
+    return !needs_zone || !pruner->context.runtime->time_zone || to->id == TYPE_DATE;
 }
 
-static Status cast_bound(Pruner *pruner, const Type *type, const Vector **bound)
+static bool keeps_order(const Pruner *pruner, const Expr *expr)
+{
+    if (expr->kind == EXPR_CAST) return cast_keeps_order(pruner, expr);
+    return expr->kind == EXPR_CALL && expr->argument_count == 1 &&
+           expr->arguments[0]->type->id == TYPE_DATE &&
+           text_is(usage_name(&expr->function->usage), "year");
+}
+
+/* Takes a bound of the argument through an expression that keeps the order. `outward` is -1 for a
+ * minimum and 1 for a maximum. */
+static Status carry_bound(Pruner *pruner, const Expr *expr, int outward, const Vector **bound)
 {
     if (!*bound) return STATUS_OK;
-    const Expr *input = expr_column(&pruner->context, 0, "bound", (*bound)->type);
-    const Expr *cast = expr_cast(&pruner->context, input, type, CAST_TRY);
-    NEED(cast);
+    ExprContext *context = &pruner->context;
+    const Expr *input = expr_column(context, 0, "bound", (*bound)->type);
+    NEED(input);
+    const Expr *carried = expr->kind == EXPR_CAST ? expr_cast(context, input, expr->type, CAST_TRY)
+                                                  : expr_with_arguments(context, expr, &input);
+    /* No clock has been set back by more than a day. */
+    if (input->type->id == TYPE_TIMESTAMP && expr->type->id == TYPE_DATE &&
+        context->runtime->time_zone) {
+        carried = expr_call(context, "date_add",
+                            EXPRS(carried, expr_integer(context, type_of(TYPE_INT), outward)));
+    }
+    NEED(carried);
     const Vector *columns[] = {*bound};
-    *bound = evaluate(pruner, cast, columns, 1);
+    *bound = evaluate(pruner, carried, columns, 1);
     return STATUS_OK;
 }
 
@@ -160,10 +190,10 @@ static Status range_of(Pruner *pruner, const Expr *expr, Range *out)
 {
     const Vector *value;
     TRY(value_of(pruner, expr, &value));
-    if (!value && expr->kind == EXPR_CAST && keeps_order(pruner, expr)) {
+    if (!value && keeps_order(pruner, expr)) {
         TRY(range_of(pruner, expr->arguments[0], out));
-        TRY(cast_bound(pruner, expr->type, &out->minimum));
-        return cast_bound(pruner, expr->type, &out->maximum);
+        TRY(carry_bound(pruner, expr, -1, &out->minimum));
+        return carry_bound(pruner, expr, 1, &out->maximum);
     }
     Bounds bounds = {.minimum = value, .maximum = value};
     if (!value && path_depth(expr) > 0) TRY(bounds_of(pruner, expr, &bounds));
@@ -214,6 +244,25 @@ static bool may_compare(Comparison comparison, const Range *left, const Range *r
 
 /* Below, `mask` comes filled with 1, and gets 0 where the expression cannot be `outcome`. */
 
+/* Rules out the zones that say they lack all of the literals, none of which is NULL. */
+static Status probe(Pruner *pruner, const Expr *column, const Vector *const *literals,
+                    uint32_t count, uint8_t *mask)
+{
+    if (!pruner->to_probe || path_depth(column) == 0) return STATUS_OK;
+    for (uint32_t zone = 0; zone < pruner->zones->count; zone++) {
+        mask[zone] &= pruner->to_probe[zone];
+    }
+    ColumnPath path;
+    TRY(expr_column_path(column, pruner->arena, &path, pruner->error));
+    Builder *values = builder_create(column->type, count, pruner->arena, pruner->error);
+    NEED(values);
+    for (uint32_t i = 0; i < count; i++) {
+        TRY(builder_append_range(values, literals[i], 0, 1, pruner->error));
+    }
+    return pruner->zones->probe(pruner->zones, path, &values->vector, pruner->arena, mask,
+                                pruner->error);
+}
+
 static Status judge_comparison(Pruner *pruner, const Expr *expr, bool outcome, uint8_t *mask)
 {
     static const Comparison opposites[] = {
@@ -233,6 +282,12 @@ static Status judge_comparison(Pruner *pruner, const Expr *expr, bool outcome, u
         mask[zone] |= outcome ? left.may_be_null[zone] && right.may_be_null[zone]
                               : (left.may_be_null[zone] && right.may_have_value[zone]) ||
                                     (left.may_have_value[zone] && right.may_be_null[zone]);
+    }
+    if (comparison != COMPARE_EQUAL && comparison != COMPARE_NOT_DISTINCT) return STATUS_OK;
+    for (int side = 0; side < 2; side++) {
+        const Expr *other = expr->arguments[!side];
+        if (other->kind != EXPR_LITERAL || vector_is_null(other->literal, 0)) continue;
+        TRY(probe(pruner, expr->arguments[side], &other->literal, 1, mask));
     }
     return STATUS_OK;
 }
@@ -276,7 +331,11 @@ static Status judge_in(Pruner *pruner, const Expr *expr, bool outcome, uint8_t *
             TRY(LIST_APPEND(pruner->arena, pruner->error, &values, candidate->literal));
         }
     }
-    if (values.count) qsort(values.items, values.count, sizeof *values.items, compare_literals);
+    bool is_sorted = true;
+    for (uint32_t i = 1; i < values.count && is_sorted; i++) {
+        is_sorted = compare_literals(&values.items[i - 1], &values.items[i]) <= 0;
+    }
+    if (!is_sorted) qsort(values.items, values.count, sizeof *values.items, compare_literals);
     Range range;
     TRY(range_of(pruner, expr->arguments[0], &range));
     for (uint32_t zone = 0; zone < pruner->zones->count; zone++) {
@@ -286,7 +345,8 @@ static Status judge_in(Pruner *pruner, const Expr *expr, bool outcome, uint8_t *
         const bool may_be_out = !has_null && !(may_be_in && has_one_value(&range, zone));
         mask[zone] = range.may_have_value[zone] && (outcome ? may_be_in : may_be_out);
     }
-    return STATUS_OK;
+    return outcome ? probe(pruner, expr->arguments[0], values.items, values.count, mask)
+                   : STATUS_OK;
 }
 
 /* For `text LIKE pattern` and startswith(text, prefix): what every match starts with, and whether
@@ -400,6 +460,17 @@ static Status judge(Pruner *pruner, const Expr *expr, bool outcome, uint8_t *mas
     }
 }
 
+/* Probing reads from files, so it is a second round, for the zones that the first has left. */
+static Status judge_in_rounds(Pruner *pruner, const Expr *predicate, uint8_t *mask)
+{
+    const uint32_t count = pruner->zones->count;
+    TRY(judge(pruner, predicate, true, mask));
+    if (!pruner->zones->probe || !memchr(mask, 1, count)) return STATUS_OK;
+    NEED(pruner->to_probe = arena_copy(pruner->arena, mask, count, pruner->error));
+    memset(mask, 1, count);
+    return judge(pruner, predicate, true, mask);
+}
+
 Status prune_zones(Runtime *runtime, const Expr *predicate, const Zones *zones, Arena *arena,
                    uint8_t **may_match, Error *error)
 {
@@ -408,7 +479,7 @@ Status prune_zones(Runtime *runtime, const Expr *predicate, const Zones *zones, 
     memset(*may_match, 1, zones->count);
     Arena scratch = {.memory = arena->memory};
     Pruner pruner = {{runtime, &scratch, error, -1}, zones, &scratch, error};
-    const Status status = judge(&pruner, predicate, true, *may_match);
+    const Status status = judge_in_rounds(&pruner, predicate, *may_match);
     arena_release(&scratch);
     return status;
 }

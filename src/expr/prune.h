@@ -12,4 +12,13 @@
 MUST_CHECK Status prune_zones(Runtime *runtime, const Expr *predicate, const Zones *zones,
                               Arena *arena, uint8_t **may_match, Error *error);
 
+/* The path of a column or of a field inside one. For any other expression its depth is 0. */
+MUST_CHECK Status expr_column_path(const Expr *expr, Arena *arena, ColumnPath *out, Error *error);
+
+static inline bool column_path_equal(ColumnPath left, ColumnPath right)
+{
+    return left.depth == right.depth &&
+           memcmp(left.steps, right.steps, left.depth * sizeof *left.steps) == 0;
+}
+
 #endif

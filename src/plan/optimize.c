@@ -43,7 +43,7 @@ static Plan *merge_shared_plans(Planner *planner, Plan *plan)
 Plan *optimize(Planner *planner, Plan *plan)
 {
     static Rule *const rules[] = {fold_constants, push_filters, prune_files,   answer_from_log,
-                                  order_joins,    push_limits,  find_join_keys};
+                                  order_joins,    push_limits,  prune_for_top, find_join_keys};
     if (!plan) return NULL;
     planner->exprs.sql_position = -1;
     ExprList outputs = {0};

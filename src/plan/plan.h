@@ -9,6 +9,7 @@
 
 #include "expr/aggregate.h"
 #include "expr/generator.h"
+#include "expr/prune_top.h"
 #include "expr/window_function.h"
 #include "plan/source.h"
 #include "sql/ast.h"
@@ -148,6 +149,8 @@ typedef struct {
 typedef struct {
     const Source *source;
     ExprList filters;
+    ExprList hints;     /* Only rows that meet them matter. They skip data, but test no row. */
+    const TopRows *top; /* If only the first rows in some order matter; else NULL. */
     LIST(GeneratedColumn) generated; /* See generated_partitions.h. */
     const uint8_t *chosen; /* A byte per file, once the optimizer has pruned them; else NULL. */
     uint32_t files_read;   /* Counted when it runs, like `row_groups_read`. */
@@ -328,8 +331,11 @@ MUST_CHECK const Expr *substitute_columns(Planner *planner, const Expr *expr,
 /* `expr`, which names columns of `scan`, over the positions of its source's schema. */
 MUST_CHECK const Expr *scan_positions(Planner *planner, const Plan *scan, const Expr *expr);
 
-/* The AND of those of a scan's `filters` that bounds can judge, over the positions of its source's
- * schema: what prune_zones takes. */
+/* Whether an expression over a scan depends on nothing but the columns of its source's schema. */
+bool scan_can_judge(const Plan *scan, const Expr *expr);
+
+/* The AND of a scan's `hints` and `filters` that bounds can judge, over the positions of its
+ * source's schema: what prune_zones takes. */
 MUST_CHECK const Expr *scan_predicate(Planner *planner, const Plan *scan);
 
 /* Narrows `chosen` to the files that the filters do not rule out. */

@@ -22,13 +22,21 @@ const Expr *scan_positions(Planner *planner, const Plan *scan, const Expr *expr)
     return expr_rewrite(&planner->exprs, expr, to_schema_position, (void *)scan);
 }
 
+bool scan_can_judge(const Plan *scan, const Expr *expr)
+{
+    return !expr_is_volatile(expr) && !expr_any(expr, is_extra_column, (void *)scan);
+}
+
 const Expr *scan_predicate(Planner *planner, const Plan *scan)
 {
+    const ExprList *lists[] = {&scan->scan.filters, &scan->scan.hints};
     ExprList parts = {0};
-    for (uint32_t i = 0; i < scan->scan.filters.count; i++) {
-        const Expr *filter = scan->scan.filters.items[i];
-        if (expr_is_volatile(filter) || expr_any(filter, is_extra_column, (void *)scan)) continue;
-        TRY_OR_NULL(append_expr(planner, &parts, scan_positions(planner, scan, filter)));
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        for (uint32_t i = 0; i < lists[list]->count; i++) {
+            const Expr *condition = lists[list]->items[i];
+            if (!scan_can_judge(scan, condition)) continue;
+            TRY_OR_NULL(append_expr(planner, &parts, scan_positions(planner, scan, condition)));
+        }
     }
     return expr_form(&planner->exprs, EXPR_AND, parts.items, parts.count);
 }

@@ -9,8 +9,10 @@ typedef enum {
     ALTER_RENAME_COLUMN,
     ALTER_DROP_COLUMNS,
     ALTER_CHANGE_COLUMNS,
-    ALTER_SET_PROPERTIES,   /* Those of the statement. */
-    ALTER_UNSET_PROPERTIES, /* `keys` */
+    ALTER_SET_PROPERTIES,     /* Those of the statement. */
+    ALTER_UNSET_PROPERTIES,   /* `keys` */
+    ALTER_CREATE_BLOOM_INDEX, /* On `columns`, with the statement's options. */
+    ALTER_DROP_BLOOM_INDEX,   /* With no `columns`, from all. */
     ALTER_ADD_CONSTRAINT,
     ALTER_DROP_CONSTRAINT,
     ALTER_CLUSTER_BY, /* The statement's columns; for NONE, it has none. */
@@ -27,6 +29,7 @@ typedef struct {
     bool drops_default;
     bool is_first;
     const char *after;
+    Properties options; /* Of a bloom filter index. */
 } ColumnChange;
 
 struct Alteration {

@@ -220,13 +220,8 @@ static Status parse_create_view(Parser *parser, Statement *statement)
 
 Status parse_create(Parser *parser, Statement *statement)
 {
-    static const char *const unsupported[] = {"MATERIALIZED VIEW",
-                                              "STREAMING TABLE",
-                                              "BLOOMFILTER INDEX",
-                                              "OR REFRESH",
-                                              "GLOBAL",
-                                              "CATALOG",
-                                              NULL};
+    static const char *const unsupported[] = {
+        "MATERIALIZED VIEW", "STREAMING TABLE", "OR REFRESH", "GLOBAL", "CATALOG", NULL};
     statement->or_replace = parser_accept(parser, "OR REPLACE");
     statement->temporary = parser_accept(parser, "TEMPORARY") || parser_accept(parser, "TEMP");
     TRY(parser_refuse(parser, unsupported));

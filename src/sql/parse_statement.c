@@ -268,6 +268,9 @@ static const StatementRule rules[] = {
     {"RESTORE", STATEMENT_RESTORE, parse_restore},
     {"REORG", STATEMENT_REORG, parse_reorg},
     {"OPTIMIZE", STATEMENT_OPTIMIZE, parse_optimize},
+    {"ANALYZE", STATEMENT_ANALYZE, parse_analyze},
+    {"CREATE BLOOMFILTER INDEX", STATEMENT_ALTER_TABLE, parse_create_bloom_index},
+    {"DROP BLOOMFILTER INDEX", STATEMENT_ALTER_TABLE, parse_drop_bloom_index},
     {"CREATE", STATEMENT_CREATE_TABLE, parse_create},
     {"REPLACE", STATEMENT_CREATE_TABLE, parse_replace},
     {"ALTER TABLE", STATEMENT_ALTER_TABLE, parse_alter_table},
@@ -325,9 +328,7 @@ static const StatementRule rules[] = {
 
 static Status parse_command(Parser *parser, Statement *statement)
 {
-    static const char *const unsupported[] = {
-
-        "ANALYZE", "COPY INTO", NULL};
+    static const char *const unsupported[] = {"COPY INTO", NULL};
     TRY(parser_refuse(parser, unsupported));
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         if (parser_accept(parser, rules[i].opening)) {

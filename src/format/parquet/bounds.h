@@ -17,4 +17,8 @@ bool bound_decode(const Conversion *conversion, Text bound, Arena *arena, void *
 /* Fills `file->zones`. */
 MUST_CHECK Status parquet_file_set_zones(ParquetFile *file, Arena *arena, Error *error);
 
+/* DataFile.page_zones, from the column index and the offset index. */
+MUST_CHECK Status parquet_page_zones(const DataFile *data_file, uint32_t split, ColumnPath path,
+                                     Arena *arena, Zones *out, Error *error);
+
 #endif

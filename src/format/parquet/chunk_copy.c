@@ -1,5 +1,6 @@
 #include "format/parquet/chunk_copy.h"
 
+#include "format/parquet/bloom_filter.h"
 #include "format/parquet/bounds.h"
 #include "format/parquet/pages.h"
 
@@ -56,15 +57,6 @@ static Status survey_pages(const ParquetFile *file, uint32_t split, const Schema
     return FAIL(error, ERROR_FAILED_READ_FILE, "it has not as many values as rows");
 }
 
-static Status read_range(const ParquetFile *file, FileRange range, Arena *arena, Text *out,
-                         Error *error)
-{
-    char *bytes = arena_allocate(arena, (size_t)range.size, error);
-    NEED(bytes);
-    *out = (Text){bytes, (size_t)range.size};
-    return parquet_file_read(file, range, bytes, error);
-}
-
 static Status copy_leaf(const ParquetFile *file, uint32_t split, const SchemaNode *leaf,
                         EncoderContext *context, EncodedChunk *out, Error *error)
 {
@@ -73,11 +65,12 @@ static Status copy_leaf(const ParquetFile *file, uint32_t split, const SchemaNod
     TRY(page_stream_open(file, split, leaf, &codecs, &stream, error));
     const ColumnChunk *chunk = stream.chunk;
     Text pages;
-    TRY(read_range(file, chunk->pages, context->results, &pages, error));
+    TRY(parquet_file_load(file, chunk->pages, context->results, &pages, error));
     TRY(survey_pages(file, split, leaf, (const uint8_t *)pages.data, &context->codecs,
                      &out->metadata, error));
     pages.length = (size_t)out->metadata.pages.size;
     TRY(LIST_APPEND(context->results, error, &out->pieces, pages));
+    TRY(bloom_filter_read(file, chunk, context->results, &out->bloom_filter, error));
 
     TRY(page_stream_locate(&stream, &out->locations, error));
     for (uint32_t i = 0; i < out->locations.count; i++) {
@@ -89,7 +82,8 @@ static Status copy_leaf(const ParquetFile *file, uint32_t split, const SchemaNod
         !trusted.maximum.data || trusted.null_count < 0) {
         return STATUS_OK;
     }
-    return read_range(file, chunk->column_index, context->results, &out->column_index, error);
+    return parquet_file_load(file, chunk->column_index, context->results, &out->column_index,
+                             error);
 }
 
 static Status copy_leaves(const ParquetFile *file, uint32_t split, const FieldSource *source,
@@ -160,7 +154,9 @@ Status chunks_copy(const ParquetFile *file, uint32_t split, uint32_t column, Shr
         return STATUS_FAILED;
     }
     Extremes exact;
-    if (!find_exact_extremes(file, split, source, shredder->context, &exact)) {
+    EncoderContext *context = shredder->context;
+    if (context->hashes && chunks[target->first_leaf].bloom_filter.length) context->hashes = NULL;
+    if (context->hashes || !find_exact_extremes(file, split, source, context, &exact)) {
         return measure_column(file, split, column, shredder, chunks, error);
     }
     return extremes_merge(&shredder->extremes[target->number], &exact,

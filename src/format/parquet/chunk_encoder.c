@@ -1,5 +1,7 @@
 #include "format/parquet/chunk_encoder.h"
 
+#include "format/parquet/bloom_filter.h"
+
 enum {
     /* A reader's pages of several columns fit the cache together, and end where its batches do. */
     PAGE_ENTRIES = 8 * BATCH_ROWS,
@@ -375,6 +377,8 @@ static uint32_t find_middle(const LeafEntries *entries)
     return middle;
 }
 
+static Status add_entries(ChunkEncoder *encoder, const LeafEntries *entries, Error *error);
+
 static Status add_halves(ChunkEncoder *encoder, const LeafEntries *entries, uint32_t middle,
                          Error *error)
 {
@@ -391,18 +395,14 @@ static Status add_halves(ChunkEncoder *encoder, const LeafEntries *entries, uint
     second.value_count -= first.value_count;
     second.values =
         (const char *)first.values + first.value_count * working_width(encoder->storage);
-    TRY(chunk_encoder_add(encoder, &first, error));
-    return chunk_encoder_add(encoder, &second, error);
+    TRY(add_entries(encoder, &first, error));
+    return add_entries(encoder, &second, error);
 }
 
-Status chunk_encoder_add(ChunkEncoder *encoder, const LeafEntries *entries, Error *error)
+static Status add_entries(ChunkEncoder *encoder, const LeafEntries *entries, Error *error)
 {
     const EncoderContext *context = encoder->context;
     const SchemaNode *leaf = encoder->leaf;
-    if (context->only_measures) {
-        encoder->extremes.null_count += entries->count - entries->value_count;
-        return measure(encoder, entries->values, entries->value_count, error);
-    }
     const uint64_t size =
         working_plain_size(context->kernels, leaf, entries->values, entries->value_count);
     const bool is_large = size > PAGE_BYTES / 2 || entries->count > BATCH_ROWS;
@@ -420,6 +420,18 @@ Status chunk_encoder_add(ChunkEncoder *encoder, const LeafEntries *entries, Erro
             : entries->count;
     const bool is_full = encoder->entry_count >= PAGE_ENTRIES || encoder->plain_size >= PAGE_BYTES;
     return is_full ? finish_page(encoder, error) : STATUS_OK;
+}
+
+Status chunk_encoder_add(ChunkEncoder *encoder, const LeafEntries *entries, Error *error)
+{
+    const EncoderContext *context = encoder->context;
+    if (context->hashes) {
+        TRY(bloom_hash_values(context->kernels, encoder->leaf, entries->values,
+                              entries->value_count, context->scratch, context->hashes, error));
+    }
+    if (!context->only_measures) return add_entries(encoder, entries, error);
+    encoder->extremes.null_count += entries->count - entries->value_count;
+    return measure(encoder, entries->values, entries->value_count, error);
 }
 
 static Status make_dictionary_page(ChunkEncoder *encoder, Error *error)

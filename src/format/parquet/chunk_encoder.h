@@ -17,6 +17,7 @@ typedef struct {
     LIST(Text) pieces;       /* The bytes after that. */
     PageLocations locations; /* None for no offset index. */
     Text column_index;       /* Empty for none. */
+    Text bloom_filter;       /* Likewise. */
 } EncodedChunk;
 
 /* What the encoders of one thread share. */
@@ -30,6 +31,7 @@ typedef struct {
     Arena *scratch; /* May be reset between calls. */
     Codecs codecs;
     Buffer *page, *stored;
+    Buffer *hashes; /* Of the values, if the column is a leaf that is to get a bloom filter. */
 } EncoderContext;
 
 /* Whole rows, at least one. */

@@ -27,6 +27,15 @@ Status parquet_file_read(const ParquetFile *file, FileRange range, void *bytes, 
     return STATUS_OK;
 }
 
+Status parquet_file_load(const ParquetFile *file, FileRange range, Arena *arena, Text *out,
+                         Error *error)
+{
+    char *bytes = arena_allocate(arena, (size_t)range.size, error);
+    NEED(bytes);
+    *out = (Text){bytes, (size_t)range.size};
+    return parquet_file_read(file, range, bytes, error);
+}
+
 static Status extend_tail(ParquetFile *file, int64_t offset, Arena *arena, Error *error)
 {
     if (offset >= file->tail_offset) return STATUS_OK;

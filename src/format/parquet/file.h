@@ -47,6 +47,10 @@ bool parquet_file_holds(const ParquetFile *file, FileRange range);
 MUST_CHECK Status parquet_file_read(const ParquetFile *file, FileRange range, void *bytes,
                                     Error *error);
 
+/* The same, into `arena`. */
+MUST_CHECK Status parquet_file_load(const ParquetFile *file, FileRange range, Arena *arena,
+                                    Text *out, Error *error);
+
 static inline const ColumnChunk *parquet_file_chunk(const ParquetFile *file, uint32_t split,
                                                     const SchemaNode *leaf)
 {

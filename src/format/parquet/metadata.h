@@ -128,6 +128,7 @@ typedef struct {
     FileRange pages;
     int64_t data_offset; /* Beyond pages.offset, if a dictionary comes first. */
     FileRange column_index, offset_index;
+    FileRange bloom_filter; /* Older writers give no size. */
     ChunkStatistics statistics;
 } ColumnChunk;
 
@@ -181,6 +182,14 @@ MUST_CHECK Status footer_parse(ByteReader *in, Arena *arena, Footer *out, Error 
 MUST_CHECK Status offset_index_parse(ByteReader *in, Arena *arena, PageLocations *out,
                                      Error *error);
 PageHeader page_header_parse(ByteReader *in);
+
+/* Fills `count` zeroed entries. An index of another length is bad syntax. Null counts that it does
+ * not give are negative. */
+void column_index_parse(ByteReader *in, PageBounds *pages, uint32_t count);
+
+/* The size of the blocks that follow. Any but the standard kind of filter is bad syntax. */
+int32_t bloom_header_parse(ByteReader *in);
+void bloom_header_append(int32_t size, Buffer *out);
 
 void footer_append(const Footer *footer, Buffer *out);
 

@@ -118,6 +118,10 @@ static void append_chunk(const ColumnChunk *chunk, const NamePath *path, Buffer 
     if (chunk->data_offset > chunk->pages.offset)
         thrift_put_int64(&writer, 11, chunk->pages.offset);
     append_statistics(&chunk->statistics, thrift_put_struct(&writer, 12));
+    if (chunk->bloom_filter.offset) {
+        thrift_put_int64(&writer, 14, chunk->bloom_filter.offset);
+        thrift_put_int32(&writer, 15, (int32_t)chunk->bloom_filter.size);
+    }
     thrift_end(&writer);
     if (chunk->offset_index.offset) {
         thrift_put_int64(&outer, 4, chunk->offset_index.offset);
@@ -238,6 +242,18 @@ void column_index_append(const PageBounds *pages, uint32_t count, BoundaryOrder 
     thrift_put_list(&writer, 5, THRIFT_I64, count);
     for (uint32_t i = 0; i < count; i++) {
         thrift_append_integer(out, pages[i].null_count);
+    }
+    thrift_end(&writer);
+}
+
+void bloom_header_append(int32_t size, Buffer *out)
+{
+    ThriftWriter writer = {out};
+    thrift_put_int32(&writer, 1, size);
+    for (int id = 2; id <= 4; id++) {
+        ThriftWriter choice = thrift_put_struct(&writer, id);
+        thrift_put_empty_struct(&choice, 1);
+        thrift_end(&choice);
     }
     thrift_end(&writer);
 }

@@ -193,6 +193,12 @@ static void parse_column_metadata(ByteReader *in, ColumnChunk *chunk)
         case 12:
             if (thrift_struct(in, field)) parse_statistics(in, &chunk->statistics);
             break;
+        case 14:
+            chunk->bloom_filter.offset = thrift_int64(in, field);
+            break;
+        case 15:
+            chunk->bloom_filter.size = thrift_int32(in, field);
+            break;
         default:
             thrift_skip(in, field);
         }
@@ -341,6 +347,50 @@ Status offset_index_parse(ByteReader *in, Arena *arena, PageLocations *out, Erro
         }
     }
     return STATUS_OK;
+}
+
+void column_index_parse(ByteReader *in, PageBounds *pages, uint32_t count)
+{
+    enum { NULL_PAGES = 1, MINIMA, MAXIMA, NULL_COUNTS = 5 };
+    for (uint32_t i = 0; i < count; i++) {
+        pages[i].null_count = -1;
+    }
+    for (ThriftField field = {0}; thrift_next(in, &field);) {
+        if ((field.id < NULL_PAGES || field.id > MAXIMA) && field.id != NULL_COUNTS) {
+            thrift_skip(in, field);
+            continue;
+        }
+        ThriftField element = {0};
+        if (thrift_list(in, field, &element.type) != count) bytes_fail(in);
+        for (uint32_t i = 0; i < count && !in->failed; i++) {
+            if (field.id == NULL_PAGES) {
+                pages[i].is_all_null = bytes_byte(in) == THRIFT_TRUE;
+            } else if (field.id == NULL_COUNTS) {
+                pages[i].null_count = thrift_int64(in, element);
+            } else {
+                *(field.id == MINIMA ? &pages[i].minimum : &pages[i].maximum) =
+                    thrift_binary(in, element);
+            }
+        }
+    }
+}
+
+/* The algorithm, the hash and the compression are each a union whose first member is standard. */
+int32_t bloom_header_parse(ByteReader *in)
+{
+    int32_t size = 0;
+    int standard_count = 0;
+    for (ThriftField field = {0}; thrift_next(in, &field);) {
+        if (field.id == 1) {
+            size = thrift_int32(in, field);
+        } else if (field.id <= 4) {
+            standard_count += thrift_struct(in, field) && parse_choice(in) == 1;
+        } else {
+            thrift_skip(in, field);
+        }
+    }
+    if (standard_count != 3) bytes_fail(in);
+    return size;
 }
 
 /* The part of a header that depends on the type of the page. */

@@ -147,10 +147,9 @@ Status page_stream_locate(const PageStream *stream, PageLocations *out, Error *e
     *out = (PageLocations){0};
     const FileRange range = stream->chunk->offset_index;
     if (!parquet_file_holds(stream->file, range)) return STATUS_OK;
-    void *bytes = arena_allocate(stream->codecs->arena, (size_t)range.size, error);
-    NEED(bytes);
-    TRY(parquet_file_read(stream->file, range, bytes, error));
-    ByteReader in = bytes_reader(bytes, (size_t)range.size);
+    Text bytes;
+    TRY(parquet_file_load(stream->file, range, stream->codecs->arena, &bytes, error));
+    ByteReader in = bytes_reader(bytes.data, bytes.length);
     TRY(offset_index_parse(&in, stream->codecs->arena, out, error));
     if (in.failed || !locations_are_sound(out, stream->chunk->pages)) out->count = 0;
     return STATUS_OK;

@@ -30,7 +30,8 @@ static Status open_file(Runtime *runtime, const OpenRequest *request, Arena *are
     TRY(parquet_file_open(runtime, request->file->path, arena, &file, error));
     TRY(parquet_file_choose(file, request->wanted, arena, error));
     TRY(parquet_file_set_zones(file, arena, error));
-    file->data_file = (DataFile){file->zones.count, &file->zones, parquet_read_split};
+    file->data_file =
+        (DataFile){file->zones.count, &file->zones, parquet_read_split, parquet_page_zones};
     *out = &file->data_file;
     return STATUS_OK;
 }

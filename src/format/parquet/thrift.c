@@ -127,11 +127,16 @@ bool thrift_struct(ByteReader *in, ThriftField field)
     return expect(in, field.type == THRIFT_STRUCT);
 }
 
-uint32_t thrift_struct_list(ByteReader *in, ThriftField field)
+uint32_t thrift_list(ByteReader *in, ThriftField field, ThriftType *element)
 {
     expect(in, field.type == THRIFT_LIST);
+    return read_list_header(in, element);
+}
+
+uint32_t thrift_struct_list(ByteReader *in, ThriftField field)
+{
     ThriftType element;
-    const uint32_t count = read_list_header(in, &element);
+    const uint32_t count = thrift_list(in, field, &element);
     return expect(in, count == 0 || element == THRIFT_STRUCT) ? count : 0;
 }
 

@@ -40,7 +40,8 @@ Text thrift_binary(ByteReader *in, ThriftField field);
 /* Whether the fields of a struct follow. */
 bool thrift_struct(ByteReader *in, ThriftField field);
 
-/* The length of a list of structs, which is at most the number of bytes left. */
+/* The length of a list, which is at most the number of bytes left. */
+uint32_t thrift_list(ByteReader *in, ThriftField field, ThriftType *element);
 uint32_t thrift_struct_list(ByteReader *in, ThriftField field);
 
 /* Writes the fields of one struct, in ascending order of their ids. Start from {.out = buffer}. */

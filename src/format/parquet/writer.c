@@ -1,6 +1,7 @@
 #include "format/parquet/writer.h"
 
 #include "column/builder.h"
+#include "format/parquet/bloom_filter.h"
 #include "format/parquet/chunk_copy.h"
 
 #include <assert.h>
@@ -28,6 +29,7 @@ struct ParquetWriter {
     const EncodeKernels *kernels;
     const Type *schema;
     PageCodec codec;
+    const BloomOptions *bloom_filters;
     SchemaTree tree;
     atomic_uint_fast64_t size;
 
@@ -81,6 +83,12 @@ static Status emit(ParquetWriter *writer, Text bytes, Error *error)
     return STATUS_OK;
 }
 
+static Status emit_index(ParquetWriter *writer, Text index, FileRange *place, Error *error)
+{
+    if (index.length > 0) *place = (FileRange){(int64_t)writer->size, (int64_t)index.length};
+    return emit(writer, index, error);
+}
+
 static void destroy_mutex(void *mutex)
 {
     pthread_mutex_destroy(mutex);
@@ -98,6 +106,7 @@ Status parquet_writer_open(Runtime *runtime, const Type *schema, ParquetOptions 
     writer->kernels = KERNELS(runtime, parquet_encode_kernels);
     writer->schema = schema;
     writer->codec = codecs[options.compression];
+    writer->bloom_filters = options.bloom_filters;
     writer->target = target;
     pthread_mutex_init(&writer->mutex, NULL);
     TRY(arena_defer(arena, destroy_mutex, &writer->mutex, error));
@@ -153,6 +162,19 @@ static Status fill_column(const Encoding *encoding, size_t column, EncoderContex
     return shredder_finish(&shredder, encoding->group->chunks, error);
 }
 
+static Status fill_indexed_column(const Encoding *encoding, size_t column, EncoderContext *context,
+                                  Error *error)
+{
+    const ParquetWriter *writer = encoding->writer;
+    if (writer->bloom_filters && writer->bloom_filters[column].rate > 0)
+        NEED(context->hashes = buffer_create(context->work, error));
+    TRY(fill_column(encoding, column, context, error));
+    if (!context->hashes) return STATUS_OK;
+    EncodedChunk *chunk = &encoding->group->chunks[writer->tree.root.children[column].first_leaf];
+    return bloom_filter_build(context->hashes, writer->bloom_filters[column], context->scratch,
+                              context->results, &chunk->bloom_filter, error);
+}
+
 static Status encode_column(void *argument, size_t column, Error *error)
 {
     const Encoding *encoding = argument;
@@ -169,7 +191,7 @@ static Status encode_column(void *argument, size_t column, Error *error)
         .scratch = &scratch,
         .codecs = {&work},
     };
-    const Status status = fill_column(encoding, column, &context, error);
+    const Status status = fill_indexed_column(encoding, column, &context, error);
     arena_release(&scratch);
     arena_release(&work);
     return status;
@@ -243,6 +265,11 @@ static Status append_row_group(ParquetWriter *writer, const EncodedRowGroup *enc
     RowGroup group = {encoded->row_count, {.count = writer->tree.root.leaf_count}};
     NEED(group.chunks.items = ARENA_ARRAY(writer->arena, ColumnChunk, group.chunks.count, error));
     TRY(append_node(writer, &writer->tree.root, encoded, group.chunks.items, error));
+    /* Bloom filters are too large to wait for the end of the file. */
+    for (uint32_t i = 0; i < group.chunks.count; i++) {
+        TRY(emit_index(writer, encoded->chunks[i].bloom_filter, &group.chunks.items[i].bloom_filter,
+                       error));
+    }
     writer->row_count += (uint64_t)group.row_count;
     return LIST_APPEND(writer->arena, error, &writer->footer.row_groups, group);
 }
@@ -277,12 +304,6 @@ Status parquet_writer_write(ParquetWriter *writer, const RowGroupContent *conten
 uint64_t parquet_writer_size(const ParquetWriter *writer)
 {
     return writer->size;
-}
-
-static Status emit_index(ParquetWriter *writer, Text index, FileRange *place, Error *error)
-{
-    if (index.length > 0) *place = (FileRange){(int64_t)writer->size, (int64_t)index.length};
-    return emit(writer, index, error);
 }
 
 static Status emit_footer(ParquetWriter *writer, Error *error)

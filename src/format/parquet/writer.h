@@ -14,9 +14,19 @@ typedef struct EncodedRowGroup EncodedRowGroup;
 
 typedef enum { PARQUET_SNAPPY, PARQUET_ZSTD, PARQUET_UNCOMPRESSED } ParquetCompression;
 
+/* Rates of false positives. */
+typedef struct {
+    double rate;       /* To aim at; 0 for no filter. */
+    double worst_rate; /* A filter with a higher one is left out. */
+} BloomOptions;
+
 /* Zeroed, these are the defaults. */
 typedef struct {
     ParquetCompression compression;
+
+    /* Optional, and borrowed: one for each column. Nested and BOOLEAN ones can have no filter. A
+     * copied chunk keeps the filter that it has. */
+    const BloomOptions *bloom_filters;
 } ParquetOptions;
 
 /* Takes Spark's names in any case: snappy, zstd, none, uncompressed. Refuses any other. */

@@ -16,6 +16,7 @@ Rule prune_files;
 Rule answer_from_log;
 Rule order_joins;
 Rule push_limits;
+Rule prune_for_top;
 Rule find_join_keys;
 Rule prune_columns; /* Afterward, a node may give fewer columns than it is given. */
 

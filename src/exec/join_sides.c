@@ -2,6 +2,7 @@
 
 #include "column/builder.h"
 #include "exec/collector.h"
+#include "exec/range_index.h"
 #include "exec/scatter.h"
 
 /* What a hash table needs for each row, besides a copy of its key. */
@@ -38,6 +39,11 @@ static bool right_rows_stand_alone(const Join *join)
     return join->kind == JOIN_INNER || join->kind == JOIN_RIGHT || !join_outputs_left(join->kind);
 }
 
+static size_t lookup_bytes_per_row(const JoinSides *sides)
+{
+    return TABLE_BYTES_PER_ROW + range_index_bytes_per_row(&sides->plan->join.conditions);
+}
+
 static Status push_to_scatter(Operator *self, Worker *worker, const Batch *batch)
 {
     return scatter_add(((Side *)self)->scatter, worker, batch);
@@ -67,7 +73,7 @@ static Status push_right(Operator *self, Worker *worker, const Batch *batch)
     const size_t before = arena->size;
     TRY(push(&sides->held->step, worker, batch));
     const size_t held = sides->held_bytes +=
-        arena->size - before + batch->row_count * TABLE_BYTES_PER_ROW;
+        arena->size - before + batch->row_count * lookup_bytes_per_row(sides);
     /* For IN, a NULL on either side bears on all rows of the other. */
     const Join *join = &sides->plan->join;
     const bool can_spill = !join->mark_is_in && (join->keys.count || right_rows_stand_alone(join));
@@ -186,7 +192,7 @@ static Status choose_partitions(JoinSides *sides, uint32_t *next)
     uint64_t total = 0;
     for (; *next < SCATTER_PARTITIONS; ++*next) {
         const SpilledPartition *right = scatter_partition(sides->right.scatter, *next);
-        const uint64_t size = right->bytes + right->row_count * TABLE_BYTES_PER_ROW;
+        const uint64_t size = right->bytes + right->row_count * lookup_bytes_per_row(sides);
         if (total && total + size > allowance) break;
         total += size;
         for (Side *side = &sides->left; side; side = side == &sides->left ? &sides->right : NULL) {

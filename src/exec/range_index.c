@@ -12,6 +12,8 @@ enum { LOW, HIGH, BOUND_COUNT };
 /* Shorter chains are checked faster than they are sorted. */
 enum { LEAST_CHAIN_LENGTH = 32 };
 
+enum { BYTES_PER_ROW = 64 };
+
 typedef struct {
     const Expr *left;
     const Expr *right;
@@ -56,13 +58,25 @@ static bool is_side_value(const Expr *value, const ExprList *side)
     return uses_only(value, side) && uses_any(value, side);
 }
 
+static bool is_inequality(const Expr *condition)
+{
+    return condition->kind == EXPR_COMPARE && condition->comparison >= COMPARE_LESS &&
+           condition->comparison <= COMPARE_GREATER_OR_EQUAL;
+}
+
+size_t range_index_bytes_per_row(const ExprList *conditions)
+{
+    for (uint32_t i = 0; i < conditions->count; i++) {
+        if (is_inequality(conditions->items[i])) return BYTES_PER_ROW;
+    }
+    return 0;
+}
+
 static bool as_inequality(const RangeJoin *join, const Expr *condition, Inequality *out)
 {
-    if (condition->kind != EXPR_COMPARE || expr_is_volatile(condition)) return false;
+    if (!is_inequality(condition) || expr_is_volatile(condition)) return false;
     const Comparison comparison = condition->comparison;
     const bool is_less = comparison == COMPARE_LESS || comparison == COMPARE_LESS_OR_EQUAL;
-    if (!is_less && comparison != COMPARE_GREATER && comparison != COMPARE_GREATER_OR_EQUAL)
-        return false;
     for (int right = 0; right < 2; right++) {
         *out =
             (Inequality){condition->arguments[1 - right], condition->arguments[right],

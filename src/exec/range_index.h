@@ -22,6 +22,9 @@ typedef struct {
     const JoinTable *table;
 } RangeJoin;
 
+/* What the index of a join may hold for each right row. Building it takes about twice that more. */
+size_t range_index_bytes_per_row(const ExprList *conditions);
+
 /* `*out` is NULL if no condition is an inequality of the two sides, or if the chains are short. */
 MUST_CHECK Status range_index_build(Execution *execution, const RangeJoin *join,
                                     const RangeIndex **out);

@@ -128,3 +128,11 @@ def test_a_key_with_half_of_the_rows_on_both_sides(tmp_path, kind):
         "ANTI": (3000 - count, sum(range(3000)) - total),
     }
     assert Warehouse(tmp_path).rows(setup + sql) == [expected[kind]]
+
+
+def test_the_index_fits_under_a_memory_limit(tmp_path):
+    sql = """SET silt.threads = 2; SET silt.memoryLimit = 24MB;
+        SELECT count(*) FROM range(700000) p
+        JOIN (SELECT id AS low, id + 3 AS high FROM range(600000))
+        ON p.id % 500 = low % 500 AND p.id BETWEEN low AND high"""
+    assert Warehouse(tmp_path).rows(sql) == [(600000,)]

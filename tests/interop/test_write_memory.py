@@ -58,9 +58,10 @@ def read_by_delta_rs(folder):
 
 def assert_rows(duck, found, expected):
     duck.register("found", found)
-    ours = f"SELECT {', '.join(duck.sql(expected).columns)} FROM found"
-    assert found.num_rows == duck.sql(f"SELECT count(*) FROM ({expected})").fetchone()[0]
-    assert duck.sql(f"({expected}) EXCEPT ALL ({ours}) LIMIT 3").fetchall() == []
+    rows = duck.sql(expected)
+    values = ", ".join(map("{}::{}".format, rows.columns, rows.types))
+    digest = f"count(*), sum(hash({values}))"
+    assert duck.table("found").aggregate(digest).fetchall() == rows.aggregate(digest).fetchall()
 
 
 def last_actions(folder, kind):
@@ -107,6 +108,16 @@ def create(warehouse, properties="", layout=""):
     return duck
 
 
+SOURCE = (
+    f"(SELECT id, (id + id % 2) % 3 AS part, upper({TEXT}) AS text, -id AS n "
+    f"FROM range({ROWS // 8}, {ROWS * 9 // 8}) AS r(id))"
+)
+MERGE = (
+    f"MERGE INTO t USING {SOURCE} AS s ON t.id = s.id "
+    "WHEN MATCHED AND s.id % 7 = 0 THEN DELETE "
+    "WHEN MATCHED AND s.id % 7 > 1 THEN UPDATE SET part = s.part, text = s.text, n = s.n "
+    "WHEN NOT MATCHED THEN INSERT (id, part, text, n) VALUES (s.id, s.part, s.text, s.n)"
+)
 UPDATE = "UPDATE t SET text = upper(text), n = -1 WHERE id % 10 > 0"
 DELETE = "DELETE FROM t WHERE id % 1000 > 0 OR id < 200000"
 CHANGES = """
@@ -122,8 +133,9 @@ CHANGES = """
     [
         pytest.param(UPDATE, "", "", id="update"),
         pytest.param(UPDATE, f"{VECTORS}, {FEED}", "", id="update-vectors-feed"),
-        pytest.param(UPDATE, TRACKING, "PARTITIONED BY (part)", id="update-tracking"),
         pytest.param(DELETE, FEED, "", id="delete-feed"),
+        pytest.param(MERGE, f"{FEED}, {TRACKING}", "PARTITIONED BY (part)", id="merge-feed"),
+        pytest.param(MERGE, VECTORS, "PARTITIONED BY (part)", id="merge-vectors"),
     ],
 )
 def test_changes_to_one_file_exceed_the_memory(tmp_path, statement, properties, layout):
@@ -188,6 +200,19 @@ def test_a_row_is_matched_more_often_than_fits_in_memory(tmp_path):
     duck.sql("DELETE FROM t WHERE id < 3")
     assert_rows(duck, warehouse.table("SELECT * FROM table_changes('t', 1)"), CHANGES)
     assert_rows(duck, read_by_delta_rs(warehouse / "t"), "FROM t")
+
+
+def test_a_row_matched_twice_in_the_last_chunk_leaves_the_table_as_it_was(tmp_path):
+    warehouse = Warehouse(tmp_path)
+    create(warehouse, FEED)
+    files = sorted((warehouse / "t").rglob("*.parquet"))
+    source = f"({rows_of(0, ROWS)} UNION ALL {rows_of(ROWS - 1, ROWS)})"
+    process = warehouse.attempt(
+        f"MERGE INTO t USING {source} AS s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *", *LIMIT
+    )
+    assert f"several source rows match the table's row with id = {ROWS - 1}" in process.stderr
+    assert DeltaTable(warehouse / "t").version() == 0
+    assert sorted((warehouse / "t").rglob("*.parquet*")) == files
 
 
 @pytest.mark.parametrize(

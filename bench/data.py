@@ -67,7 +67,7 @@ def live_files(table: Path, version: int | None = None) -> list[str]:
                 live.add(unquote(action["add"]["path"]))
             if "remove" in action:
                 live.remove(unquote(action["remove"]["path"]))
-    return sorted(str(table / path) for path in live)
+    return sorted(str(table / path.removeprefix("file:")) for path in live)
 
 
 def keep(path: Path, make: Callable[[Path], object]) -> Path:

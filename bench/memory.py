@@ -98,9 +98,9 @@ class Bench:
         digest = f"count(*), sum(hash({', '.join(COLUMNS)}))"
         if case.expected not in self.digests:
             expected = self.peer.sql(f"SELECT {digest}, 0 FROM ({case.expected})")
-            self.digests[case.expected] = expected.fetchone()
+            self.digests[case.expected] = expected.fetchall()
         query = f"SELECT {digest}, count_if({case.wrong_rows}) FROM read_parquet($1)"
-        return bool(self.peer.execute(query, [files]).fetchone() == self.digests[case.expected])
+        return bool(self.peer.execute(query, [files]).fetchall() == self.digests[case.expected])
 
 
 def run_cases(bench: Bench, count: int, names: list[str]) -> bool:

@@ -5,6 +5,8 @@ they show what the present silt and the present peers write.
 """
 
 import json
+import math
+import os
 import shutil
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import tempfile
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from engines import Engines
@@ -56,18 +59,31 @@ EVENTS = """
     SELECT id, pmod(xxhash64(id), 1000000000) AS position, if(id % 2 = 0, 0, id) AS key
     FROM range({count})"""
 
+# Two independent, uniform keys below SIDE, and some payload.
+SIDE = 1_000_000
+POINTS = f"""
+    SELECT id, pmod(xxhash64(id), {SIDE}) AS x, pmod(xxhash64(id, 1), {SIDE}) AS y,
+           'vendor-' || pmod(xxhash64(id, 2), 50) AS vendor,
+           CAST(pmod(xxhash64(id, 3), 100000) / 100 AS DECIMAL(15,2)) AS amount
+    FROM range({{count}})"""
+SMALL_FILES = 1500
 
-def live_files(table: Path, version: int | None = None) -> list[str]:
-    """The data files of a version, found without any of the engines that are compared."""
-    live = set()
+
+def live_adds(table: Path, version: int | None = None) -> dict[str, Any]:
+    """The add actions of a version by their paths, found without any of the engines compared."""
+    live = {}
     commits = sorted((table / "_delta_log").glob("[0-9]*.json"))
     for commit in commits if version is None else commits[: version + 1]:
         for action in map(json.loads, commit.read_text().splitlines()):
             if "add" in action:
-                live.add(unquote(action["add"]["path"]))
+                live[unquote(action["add"]["path"])] = action["add"]
             if "remove" in action:
-                live.remove(unquote(action["remove"]["path"]))
-    return sorted(str(table / path.removeprefix("file:")) for path in live)
+                del live[unquote(action["remove"]["path"])]
+    return live
+
+
+def live_files(table: Path, version: int | None = None) -> list[str]:
+    return sorted(str(table / path.removeprefix("file:")) for path in live_adds(table, version))
 
 
 def keep(path: Path, make: Callable[[Path], object]) -> Path:
@@ -142,6 +158,40 @@ class Data:
         self.engines.run(
             "silt", {"kind": "query", "sql": sql, "table": str(table), "version": None}
         )
+        return table
+
+    @cached_property
+    def points_table(self) -> Path:
+        """Of 1,500 small files."""
+        table = self.table_path("points")
+        per_file = math.ceil(self.scale * 2000)
+        rows = POINTS.format(count=per_file * SMALL_FILES)
+        rows = rows.replace("SELECT", f"SELECT /*+ REPARTITION({SMALL_FILES}) */", 1)
+        sql = f"CREATE TABLE {{table}} AS {rows}"
+        self.engines.run(
+            "silt", {"kind": "query", "sql": sql, "table": str(table), "version": None}
+        )
+        return table
+
+    def compact_job(self) -> Job:
+        sizes = {"target_size": 1 << 30, "peer_target_size": 1 << 30}
+        return {"kind": "optimize", "keys": [], "files": live_files(self.points_table), **sizes}
+
+    def zorder_job(self) -> Job:
+        """Into about 64 files. delta-rs exceeds a small target, so a trial corrects its own."""
+        files = live_files(self.compacted_table)
+        size = sum(map(os.path.getsize, files)) // 64
+        job: Job = {"kind": "optimize", "keys": ["x", "y"], "files": files, "target_size": size}
+        trial = self.table_path("trial")
+        shutil.copytree(self.compacted_table, trial)
+        self.engines.run("delta-rs", {**job, "table": str(trial), "peer_target_size": size})
+        return {**job, "peer_target_size": size * len(live_files(trial)) // 64}
+
+    @cached_property
+    def compacted_table(self) -> Path:
+        table = self.table_path("compacted")
+        shutil.copytree(self.points_table, table)
+        self.engines.run("silt", {**self.compact_job(), "table": str(table)})
         return table
 
     @cached_property

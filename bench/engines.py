@@ -62,6 +62,9 @@ def silt_arguments(job: Job) -> list[str]:
             f"ON {job['condition']} "
             "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
         ]
+    if job["kind"] == "optimize":
+        order = f"ZORDER BY ({', '.join(job['keys'])})" if job["keys"] else ""
+        return ["-c", f"SET optimize.maxFileSize = {job['target_size']}; OPTIMIZE {table} {order}"]
     version = "" if job["version"] is None else f" VERSION AS OF {job['version']}"
     return ["-c", job["sql"].format(table=table + version)]
 

@@ -159,6 +159,25 @@ def delta_rs_merge(job: Job) -> Work:
     return work
 
 
+def delta_rs_optimize(job: Job) -> Work:
+    from deltalake import DeltaTable, WriterProperties
+
+    options = {
+        "target_size": job["peer_target_size"],
+        "max_concurrent_tasks": job["threads"],
+        "writer_properties": WriterProperties(compression="SNAPPY"),
+    }
+
+    def work() -> None:
+        optimizer = DeltaTable(job["table"]).optimize
+        if job["keys"]:
+            optimizer.z_order(job["keys"], **options)
+        else:
+            optimizer.compact(**options)
+
+    return work
+
+
 PEERS: dict[tuple[str, str], Callable[[Job], Work]] = {
     ("query", "duckdb"): duckdb_query,
     ("query", "duckdb-delta"): duckdb_delta_query,
@@ -169,6 +188,7 @@ PEERS: dict[tuple[str, str], Callable[[Job], Work]] = {
     ("load", "delta-rs+pyarrow"): delta_rs_load_from_pyarrow,
     ("load", "polars-zstd"): polars_load,
     ("merge", "delta-rs"): delta_rs_merge,
+    ("optimize", "delta-rs"): delta_rs_optimize,
     # These prepare the ground, and are no workloads.
     ("install", "duckdb-delta"): duckdb_delta_install,
     ("export", "duckdb"): duckdb_export,

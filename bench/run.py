@@ -30,6 +30,7 @@ class Result:
     seconds: list[float] = field(default_factory=list)
     peak_bytes: int = 0
     table_bytes: int | None = None
+    remark: str = ""
 
 
 def same_value(ours: object, theirs: object) -> bool:
@@ -57,6 +58,7 @@ def run_once(workload: Workload, data: Data, job: Job, engine: str, result: Resu
         run = data.engines.run(engine, {**job, "table": str(table)})
         answer = data.engines.run("duckdb", query(FINGERPRINT, table)).rows
         result.table_bytes = sum(map(os.path.getsize, live_files(table)))
+        result.remark = workload.remark(table) if workload.remark else ""
         shutil.rmtree(table)
     result.seconds.append(run.process_seconds if workload.includes_start else run.work_seconds)
     result.peak_bytes = max(result.peak_bytes, run.peak_bytes)
@@ -103,7 +105,7 @@ def report(name: str, results: dict[str, Result]) -> None:
             f"{result.peak_bytes / 1e6:.0f}",
             "" if result.table_bytes is None else f"{result.table_bytes / 1e6:.1f}",
         )
-        print(LINE.format(*cells).rstrip(), flush=True)
+        print(f"{LINE.format(*cells)}  {result.remark}".rstrip(), flush=True)
 
 
 def parse_options(cores: int) -> argparse.Namespace:

@@ -1,10 +1,11 @@
 """The workloads. To add one, add a row to WORKLOADS; peer.py says who runs each kind of job."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from data import Data, live_files
+from data import SIDE, Data, live_adds, live_files
 from peer import Job
 
 # TPC-H's pricing summary (Q1) and revenue forecast (Q6), with the parameters of its validation run.
@@ -28,6 +29,8 @@ Q6 = """
     FROM {table}
     WHERE l_shipdate >= DATE '1994-01-01' AND l_shipdate < DATE '1995-01-01'
       AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24"""
+
+BY_VENDOR = "SELECT vendor, sum(amount) AS total FROM {table} GROUP BY vendor ORDER BY vendor"
 
 # The log alone cannot answer this.
 FIRST_ANSWER = "SELECT sum(l_quantity) AS quantity FROM {table} WHERE l_shipmode = 'AIR'"
@@ -56,11 +59,30 @@ class Workload:
     copy_of: Callable[[Data], Path] | None = None
     includes_start: bool = False
     peers: tuple[str, ...] = ()  # If only these can run it in reasonable time.
+    remark: Callable[[Path], str] | None = None  # On the table that a run has written.
 
 
 def query(sql: str, table: Path, version: int | None = None) -> Job:
     files = live_files(table, version)
     return {"kind": "query", "sql": sql, "table": str(table), "version": version, "files": files}
+
+
+def rows_skipped(table: Path) -> str:
+    """The share of rows that the log rules out for a box of 10% by 10%, over a grid of boxes."""
+    files = [json.loads(add["stats"]) for add in live_adds(table).values()]
+    corners = range(0, SIDE * 9 // 10, SIDE // 43)
+    skipped = sum(
+        file["numRecords"]
+        for x in corners
+        for y in corners
+        for file in files
+        if any(
+            file["maxValues"][key] < low or file["minValues"][key] >= low + SIDE // 10
+            for key, low in (("x", x), ("y", y))
+        )
+    )
+    share = skipped / len(corners) ** 2 / sum(file["numRecords"] for file in files)
+    return f"{len(files)} files, {share:.1%} of rows skipped"
 
 
 WORKLOADS = [
@@ -76,6 +98,12 @@ WORKLOADS = [
     Workload("skewed-join", lambda data: query(SKEWED_JOIN, data.events_table)),
     Workload("skewed-build", lambda data: query(SKEWED_BUILD, data.events_table)),
     Workload("skewed-groups", lambda data: query(SKEWED_GROUPS, data.events_table)),
+    Workload("compact", Data.compact_job, copy_of=lambda data: data.points_table),
+    Workload("before-compact", lambda data: query(BY_VENDOR, data.points_table)),
+    Workload("after-compact", lambda data: query(BY_VENDOR, data.compacted_table)),
+    Workload(
+        "zorder", Data.zorder_job, copy_of=lambda data: data.compacted_table, remark=rows_skipped
+    ),
     Workload(
         "first-answer", lambda data: query(FIRST_ANSWER, data.small_table), includes_start=True
     ),

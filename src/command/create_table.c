@@ -88,6 +88,7 @@ static Status write_table(Command *command, const Statement *statement, const Ca
     }
     TRY(write_parameter(&write, "clusterBy", keys_as_json(command, &keys)));
     if (query) {
+        write_follow_hint(&write, statement);
         TRY(write_rows(&write, query, query->outputs.items));
         TRY(write_output_metrics(&write));
     }

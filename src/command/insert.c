@@ -265,6 +265,7 @@ Status command_insert(Command *command, const Statement *statement)
     NEED(values);
     ExprList matches = {0};
     TRY(assign_values(&insert, values, &matches));
+    write_follow_hint(write, statement);
     if (insert.plain_files) {
         TRY(write_rows(write, insert.query, values));
         const Expr *replaced = NULL;

@@ -159,6 +159,8 @@ static const Setting settings[] = {
     {"retentionDurationCheck.enabled", "true|false"},
     {"optimize.maxFileSize", NULL, check_size},
     {"optimize.minFileSize", NULL, check_size},
+    {"optimizeWrite.enabled", "false|true"},
+    {"files.maxRecordsPerFile", NULL, check_count},
     {"autoCompact.enabled", "false|true|auto|legacy"},
     {"autoCompact.maxFileSize", NULL, check_size},
     {"autoCompact.minFileSize", NULL, check_size},

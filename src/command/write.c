@@ -55,6 +55,17 @@ Status write_rows(Write *write, Plan *plan, const Expr *const *values)
     return execute_to_table(write->command->execution, plan, write->files);
 }
 
+void write_follow_hint(Write *write, const Statement *statement)
+{
+    if (statement->file_count == 0 ||
+        auto_optimizes(write->command->runtime, write->metadata, "optimizeWrite.enabled",
+                       "delta.autoOptimize.optimizeWrite")) {
+        return;
+    }
+    write->files->shares = statement->file_count;
+    write->files->target_size = UINT64_MAX;
+}
+
 Status write_parameter(Write *write, const char *name, const char *value)
 {
     return properties_set(&write->operation.parameters, name, value, write->command->arena,

@@ -47,6 +47,10 @@ MUST_CHECK Status write_begin_on(Command *command, const Statement *statement,
  * or NULL to leave the column out. */
 MUST_CHECK Status write_rows(Write *write, Plan *plan, const Expr *const *values);
 
+/* Before write_rows: asks for as many files as the statement's hint says. An optimized write
+ * ignores the hint, and so makes few large files. */
+void write_follow_hint(Write *write, const Statement *statement);
+
 /* Passes a NULL `value` on. */
 MUST_CHECK Status write_parameter(Write *write, const char *name, const char *value);
 

@@ -17,8 +17,7 @@ typedef struct {
     const BinList *bins;
     TableFiles *files;
     ParquetWriter *encoder; /* Writes no file: a row group is encoded before its file is chosen. */
-    uint64_t group_bytes;   /* The most that a row group should take from the old files, */
-    uint64_t lane_bytes;    /* and that a lane holds of decoded rows. */
+    uint64_t group_bytes;   /* The most that a row group should take from the old files. */
 } Compaction;
 
 typedef struct {
@@ -165,7 +164,8 @@ static Status take_split(Lane *lane, const Split *split, Error *error)
         TRY(keep_window(lane, split, reader, window, NULL, lane->holding, &lane->rows, error));
         lane->row_count += window.count;
         lane->stored_bytes += window.count * split->bytes_per_row;
-        if (lane->row_count >= ROW_GROUP_ROWS || lane->holding->size >= compaction->lane_bytes ||
+        if (lane->row_count >= ROW_GROUP_ROWS ||
+            lane->holding->size >= compaction->files->row_group_bytes ||
             lane->stored_bytes >= (double)compaction->group_bytes) {
             TRY(flush_lane(lane, error));
         }
@@ -281,11 +281,8 @@ static Status run_bin(void *context, size_t index, Error *error)
 Status compact_bins(const Source *table, const BinList *bins, TableFiles *files, Error *error)
 {
     Runtime *runtime = files->runtime;
-    const uint64_t threads = thread_pool_size(runtime->pool);
-    const uint64_t limit = runtime->memory->limit ? runtime->memory->limit : UINT64_MAX;
     Compaction compaction = {table, bins, files,
-                             .lane_bytes = MIN(limit / 8 / threads, ROW_GROUP_BYTES)};
-    compaction.group_bytes = MIN(files->target_size, compaction.lane_bytes) / 4;
+                             .group_bytes = MIN(files->target_size, files->row_group_bytes) / 4};
     for (uint32_t i = 0; i < bins->count; i++) {
         for (uint32_t j = 0; j < bins->items[i].files.count; j++) {
             runtime->progress_total += source_file_size(table, bins->items[i].files.items[j]);

@@ -22,6 +22,10 @@ static uint64_t word_at(Text key, size_t offset)
 {
     uint64_t word = 0;
     if (key.length >= offset + 8) return __builtin_bswap64(load_uint64(key.data + offset));
+    if (key.length >= 8 && key.length > offset) {
+        const uint64_t last = __builtin_bswap64(load_uint64(key.data + key.length - 8));
+        return last << 8 * (offset + 8 - key.length);
+    }
     for (size_t i = offset; i < key.length; i++) {
         word |= (uint64_t)(uint8_t)key.data[i] << (56 - 8 * (i - offset));
     }
@@ -32,8 +36,10 @@ static uint32_t count_below(const Ranking *ranking, const String *key)
 {
     const Text text = string_text(key);
     const size_t shared = MIN(text.length, ranking->prefix.length);
-    const int order = shared ? memcmp(text.data, ranking->prefix.data, shared) : 0;
-    if (order) return order < 0 ? 0 : ranking->count;
+    for (size_t i = 0; i < shared; i++) {
+        const uint8_t own = (uint8_t)text.data[i], common = (uint8_t)ranking->prefix.data[i];
+        if (own != common) return own < common ? 0 : ranking->count;
+    }
     const uint64_t word = word_at(text, shared);
     uint32_t low = 0;
     for (uint32_t step = RANK_COUNT / 2; step; step /= 2) {

@@ -1,5 +1,6 @@
 #include "exec/data_file.h"
 
+#include "column/value_text.h"
 #include "delta/bloom_index.h"
 #include "delta/row_tracking.h"
 #include "store/path.h"
@@ -57,6 +58,10 @@ TableFiles *table_files_create(Runtime *runtime, Transaction *transaction, FileK
                   "delta.targetFileSize is '%s', not a size such as 256mb", size);
         return NULL;
     }
+    const char *most_rows = runtime_setting(runtime, "files.maxRecordsPerFile");
+    int64_t count = 0;
+    const bool is_limited = most_rows && parse_integer(text_of(most_rows), &count) && count > 0;
+    files->most_rows = is_limited ? (uint64_t)count : UINT64_MAX;
     const char *codec = properties_get(&metadata->configuration, "delta.parquet.compression.codec");
     if (!codec) codec = runtime_setting(runtime, "parquet.compression.codec");
     if (codec) TRY_OR_NULL(parquet_compression_parse(codec, &files->options.compression, error));

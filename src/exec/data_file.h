@@ -24,7 +24,9 @@ typedef struct {
     PositionList stored_columns; /* Their positions in those rows. */
     ParquetOptions options;
     uint64_t target_size;
-    size_t thread_bytes;    /* The decoded rows that the memory limit lets one thread hold. */
+    uint64_t most_rows;  /* In one file of new rows. */
+    uint32_t shares;     /* Above 1, each partition's new rows are dealt out to this many files. */
+    size_t thread_bytes; /* The decoded rows that the memory limit lets one thread hold. */
     size_t row_group_bytes; /* That, but at most ROW_GROUP_BYTES. */
 
     atomic_uint_fast64_t file_count; /* Of those that are finished, like `bytes` and `rows`. */

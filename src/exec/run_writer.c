@@ -26,7 +26,6 @@ typedef struct {
     TableFiles *files;
     const Vector *const *partition_values;
     uint64_t rows_per_file, rows_per_piece;
-    size_t piece_bytes;
 
     /* For the worker that has the turn. */
     Arena *arena;
@@ -125,9 +124,10 @@ static Status cut_rows(Operator *self, Worker *worker, const Batch *batch)
         piece->row_count += count;
         writer->run_rows += count;
         start += count;
-        if (count == room || piece->arena->size >= writer->piece_bytes) queue_piece(writer);
+        if (count == room || piece->arena->size >= writer->files->row_group_bytes)
+            queue_piece(writer);
     }
-    return drain(writer, writer->piece_bytes, worker->error);
+    return drain(writer, writer->files->row_group_bytes, worker->error);
 }
 
 static Status end_morsel(Operator *self, Worker *worker)
@@ -153,8 +153,6 @@ static Status write_runs(RunWriter *writer, Plan *plan)
 Status execute_to_runs(Execution *execution, Plan *plan, TableFiles *files,
                        const Vector *const *partition_values, uint64_t rows_per_file)
 {
-    Memory *memory = execution->runtime->memory;
-    const size_t limit = memory->limit ? memory->limit : SIZE_MAX;
     const uint64_t pieces_per_file = (rows_per_file + ROW_GROUP_ROWS - 1) / ROW_GROUP_ROWS;
     const ArenaMark mark = arena_mark(execution->arena);
     RunWriter writer = {
@@ -164,7 +162,6 @@ Status execute_to_runs(Execution *execution, Plan *plan, TableFiles *files,
         .partition_values = partition_values,
         .rows_per_file = rows_per_file,
         .rows_per_piece = (rows_per_file + pieces_per_file - 1) / pieces_per_file,
-        .piece_bytes = MIN(limit / 8 / (execution->worker_count + 2), ROW_GROUP_BYTES),
         .arena = arena_child(execution->arena, execution->error),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
     };

@@ -11,14 +11,15 @@ enum {
     LEAST_ROW_GROUP_ROWS = ROW_GROUP_ROWS / 2,
     MOST_WAITING_BYTES = 192 << 20,
     WAITING_OVERHEAD = 4096, /* An arena's first block. */
-    MOST_OPEN_FILES = 112, /* Two writers and the rest of a statement stay under 256. */
+    MOST_OPEN_FILES = 112,   /* Two writers and the rest of a statement stay under 256. */
     OPEN_FILE_BYTES = 256 << 10,
 };
 
 typedef struct OpenFile {
     Arena *arena;
     NewDataFile file;
-    uint32_t writers; /* Threads that are adding a row group. */
+    uint32_t writers;   /* Threads that are adding a row group. */
+    uint64_t row_count; /* Theirs included. */
 } OpenFile;
 
 typedef struct {
@@ -29,7 +30,8 @@ typedef struct {
     BatchList waiting;
     uint64_t waiting_rows;
     atomic_size_t waiting_bytes;
-    OpenFile *current; /* The file that takes the next row group, if it is open. */
+    uint64_t dealt_rows; /* To its shares. The writer's mutex guards this. */
+    OpenFile *current;   /* The file that takes the next row group, if it is open. */
 } Partition;
 
 typedef LIST(Partition *) PartitionList;
@@ -74,17 +76,45 @@ static Status close_file(TableWriter *writer, OpenFile *file, Error *error)
     return STATUS_OK;
 }
 
-static Status write_row_group(TableWriter *writer, Partition *partition, const BatchList *rows,
-                              Error *error)
+/* Moves the first `count` rows of a list to `out`. */
+static Status take_rows(BatchList *rows, uint64_t count, Arena *arena, BatchList *out, Error *error)
 {
+    while (count) {
+        Batch *first = rows->items, part;
+        const uint32_t taken = (uint32_t)MIN(count, first->row_count);
+        TRY(batch_slice(first, 0, taken, arena, &part, error));
+        TRY(LIST_APPEND(arena, error, out, part));
+        count -= taken;
+        if (taken == first->row_count) {
+            *rows = (BatchList){first + 1, rows->count - 1};
+        } else {
+            const Batch whole = *first;
+            TRY(batch_slice(&whole, taken, whole.row_count - taken, arena, first, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+/* Writes as many of `rows` as the partition's file has room for, and leaves the others there. */
+static Status write_to_file(TableWriter *writer, Partition *partition, BatchList *rows,
+                            Arena *arena, Error *error)
+{
+    uint64_t count = batch_list_row_count(rows);
     pthread_mutex_lock(&partition->mutex);
     if (!partition->current) partition->current = open_file(writer, partition, error);
     OpenFile *file = partition->current;
-    if (file) file->writers++;
+    if (file) {
+        file->writers++;
+        count = MIN(count, writer->files->most_rows - file->row_count);
+        file->row_count += count;
+        if (file->row_count == writer->files->most_rows) partition->current = NULL;
+    }
     pthread_mutex_unlock(&partition->mutex);
     NEED(file);
 
-    TRY(parquet_writer_write(file->file.writer, &(RowGroupContent){rows}, error));
+    BatchList taken = {0};
+    TRY(take_rows(rows, count, arena, &taken, error));
+    TRY(parquet_writer_write(file->file.writer, &(RowGroupContent){&taken}, error));
 
     pthread_mutex_lock(&partition->mutex);
     const bool is_full = parquet_writer_size(file->file.writer) >= writer->files->target_size;
@@ -92,6 +122,20 @@ static Status write_row_group(TableWriter *writer, Partition *partition, const B
     const bool is_done = --file->writers == 0 && partition->current != file;
     pthread_mutex_unlock(&partition->mutex);
     return is_done ? close_file(writer, file, error) : STATUS_OK;
+}
+
+static Status write_row_group(TableWriter *writer, Partition *partition, const BatchList *rows,
+                              Error *error)
+{
+    Arena arena = {.memory = writer->files->runtime->memory};
+    BatchList rest = {arena_copy(&arena, rows->items, rows->count * sizeof(Batch), error),
+                      rows->count};
+    Status status = rest.items ? STATUS_OK : STATUS_FAILED;
+    while (status == STATUS_OK && batch_list_row_count(&rest)) {
+        status = write_to_file(writer, partition, &rest, &arena, error);
+    }
+    arena_release(&arena);
+    return status;
 }
 
 /* The caller releases `*arena`. */
@@ -198,19 +242,41 @@ static Status number_rows(TableWriter *writer, const Batch *keys, Arena *scratch
     return STATUS_OK;
 }
 
+/* Each share of a partition is a partition here, with its number as the last key. The first counts
+ * the rows of all. Called with the writer's mutex held. */
+static Status deal_rows(TableWriter *writer, Batch *keys, Arena *scratch, uint32_t *numbers,
+                        Error *error)
+{
+    Vector *shares = vector_create(type_of(TYPE_INT), keys->row_count, scratch, error);
+    NEED(keys->columns[keys->column_count - 1] = shares);
+    uint32_t *values = memset(shares->values, 0, keys->row_count * sizeof(uint32_t));
+    TRY(number_rows(writer, keys, scratch, numbers, error));
+    for (uint32_t row = 0; row < keys->row_count; row++) {
+        values[row] = writer->partitions.items[numbers[row]]->dealt_rows++ % writer->files->shares;
+    }
+    return number_rows(writer, keys, scratch, numbers, error);
+}
+
+static uint32_t count_keys(const TableWriter *writer)
+{
+    return writer->partition_columns->count + (writer->files->shares > 1);
+}
+
 /* The number of each row's partition. */
 static const Vector *find_partitions(TableWriter *writer, const Batch *rows, Arena *scratch,
                                      Error *error)
 {
-    Batch keys = {rows->row_count, writer->partition_columns->count};
+    Batch keys = {rows->row_count, count_keys(writer)};
     keys.columns = ARENA_NEW(scratch, const Vector *, keys.column_count, error);
     Vector *numbers = vector_create(type_of(TYPE_INT), rows->row_count, scratch, error);
     if (!keys.columns || !numbers) return NULL;
-    for (uint32_t i = 0; i < keys.column_count; i++) {
+    for (uint32_t i = 0; i < writer->partition_columns->count; i++) {
         keys.columns[i] = rows->columns[writer->partition_columns->items[i]];
     }
     pthread_mutex_lock(&writer->mutex);
-    const Status status = number_rows(writer, &keys, scratch, numbers->values, error);
+    const Status status = writer->files->shares > 1
+                              ? deal_rows(writer, &keys, scratch, numbers->values, error)
+                              : number_rows(writer, &keys, scratch, numbers->values, error);
     pthread_mutex_unlock(&writer->mutex);
     return status == STATUS_OK ? numbers : NULL;
 }
@@ -332,7 +398,7 @@ static Status split_and_add(TableWriter *writer, Worker *worker, const BatchList
 static Status add_staged_rows(TableWriter *writer, Worker *worker, const BatchList *staged)
 {
     if (staged->count == 0) return STATUS_OK;
-    if (writer->partition_columns->count > 0) return split_and_add(writer, worker, staged);
+    if (count_keys(writer) > 0) return split_and_add(writer, worker, staged);
     for (uint32_t i = 0; i < staged->count; i++) {
         TRY(stored_columns(writer, worker, &staged->items[i], &staged->items[i]));
     }
@@ -377,7 +443,7 @@ Operator *table_writer_create(Execution *execution, TableFiles *files)
     const Metadata *metadata = transaction_metadata(files->transaction);
     const PositionList *columns = &metadata->partition_columns;
     TableWriter *writer = NEW_OPERATOR(execution, TableWriter);
-    const Type **types = ARENA_NEW(execution->arena, const Type *, columns->count, error);
+    const Type **types = ARENA_NEW(execution->arena, const Type *, columns->count + 1, error);
     if (!writer || !types) return NULL;
     *writer = (TableWriter){.step = {stage_rows, .end_morsel = end_morsel},
                             .execution = execution,
@@ -394,8 +460,10 @@ Operator *table_writer_create(Execution *execution, TableFiles *files)
     for (uint32_t i = 0; i < columns->count; i++) {
         types[i] = metadata->schema->fields[columns->items[i]].type;
     }
-    TRY_OR_NULL(key_layout_create(types, columns->count, writer->arena, &writer->layout, error));
-    if (columns->count == 0) TRY_OR_NULL(add_partition(writer, &(Batch){0}, 0, error));
+    types[columns->count] = type_of(TYPE_INT);
+    TRY_OR_NULL(
+        key_layout_create(types, count_keys(writer), writer->arena, &writer->layout, error));
+    if (count_keys(writer) == 0) TRY_OR_NULL(add_partition(writer, &(Batch){0}, 0, error));
     writer->numbers = group_table_create(&writer->layout, sizeof(uint64_t), writer->arena, error);
     return writer->numbers ? &writer->step : NULL;
 }

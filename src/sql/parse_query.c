@@ -135,6 +135,7 @@ static const Relation *parse_select(Parser *parser, const Relation *input)
 {
     Relation *query = parser_relation(parser, RELATION_SELECT, input);
     if (!query) return NULL;
+    TRY_OR_NULL(parse_hints(parser, query));
     TRY_OR_NULL(parse_select_list(parser, query));
     if (!input && parser_accept(parser, "FROM") && !(query->input = parse_from(parser)))
         return NULL;

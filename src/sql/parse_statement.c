@@ -369,6 +369,7 @@ const Statement *parse_statement(Parser *parser)
     statement->limit = -1;
     TRY_OR_NULL(parser_descend(parser));
     TRY_OR_NULL(parse_statement_body(parser, statement));
+    statement->file_count = hinted_file_count(parser, statement->query);
     parser->depth--;
     return statement;
 }

@@ -17,6 +17,12 @@ typedef struct {
     bool is_name;
 } Marker;
 
+/* A SELECT with the hint REPARTITION(n) or COALESCE(n). */
+typedef struct {
+    const Relation *query;
+    uint32_t file_count;
+} Hint;
+
 typedef struct {
     ExprContext *context;
     Arena *arena;
@@ -26,6 +32,7 @@ typedef struct {
     uint32_t depth;
     SqlInputs inputs;
     LIST(Marker) markers;
+    LIST(Hint) hints;
 } Parser;
 
 /* The cursor (parser.c) */
@@ -286,5 +293,13 @@ MUST_CHECK Status parse_properties(Parser *parser, Properties *out);
 
 /* `a.b.c`, or a string. */
 MUST_CHECK const char *parse_property_key(Parser *parser);
+
+/* Hints (parse_hint.c) */
+
+/* Notes those that follow the SELECT that was just passed. */
+MUST_CHECK Status parse_hints(Parser *parser, const Relation *query);
+
+/* The number of files that they ask for the rows of `query`, which may be NULL; else 0. */
+uint32_t hinted_file_count(const Parser *parser, const Relation *query);
 
 #endif

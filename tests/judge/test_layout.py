@@ -22,14 +22,15 @@ def test_optimize_in_turn(spark, tmp_path, engines, layout):
     ask = {"silt": silt.rows, "spark": lambda sql: list(map(tuple, spark.sql(sql).collect()))}
     rows = f"SELECT id, n, _metadata.row_id, _metadata.row_commit_version FROM {table} ORDER BY id"
     clause, rest = LAYOUTS[layout]
+    columns = "(id BIGINT, n BIGINT)"
     ask[engines[0]](
-        f"CREATE TABLE {table} USING delta {clause} TBLPROPERTIES ({FEATURES})"
-        " AS SELECT id, id % 7 AS n FROM range(100)"
+        f"CREATE TABLE {table} {columns} USING delta {clause} TBLPROPERTIES ({FEATURES})"
     )
-    live = list(range(100))
+    live = []
     for turn, (engine, other) in enumerate([engines, engines[::-1]], 1):
         # The other engine makes the deletion vectors that this one has to apply.
-        silt.run(f"INSERT INTO {table} SELECT id, id % 7 FROM range({turn}00, {turn + 1}00)")
+        new = f"SELECT /*+ REPARTITION(3) */ id, id % 7 FROM range({turn}00, {turn + 1}00)"
+        silt.run(f"INSERT INTO {table} {new}")
         ask[other](f"DELETE FROM {table} WHERE id % 10 = {turn}")
         live = [n for n in [*live, *range(100 * turn, 100 * turn + 100)] if n % 10 != turn]
         before = ask["spark"](rows)

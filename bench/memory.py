@@ -111,7 +111,12 @@ def run_cases(bench: Bench, count: int, names: list[str]) -> bool:
     for name in names:
         case = cases(count)[name]
         bench.run("DROP TABLE IF EXISTS result")
-        seconds, megabytes = bench.run(case.sql)
+        try:
+            seconds, megabytes = bench.run(case.sql)
+        except subprocess.CalledProcessError:
+            print(f"{name:12} FAILED", flush=True)
+            passed = False
+            continue
         is_right = bench.is_right(case)
         passed &= is_right and megabytes < MOST_RESIDENT_MB
         verdict = "right" if is_right else "WRONG"

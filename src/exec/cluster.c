@@ -38,14 +38,13 @@ static Status sample_rows(Operator *self, Worker *worker, const Batch *batch)
     return push(self->next, worker, &taken);
 }
 
-/* A scan of the bin's files, and the keys over it. */
+/* A scan of the bin's files. It appends the keys over that to `keys`. */
 static Plan *scan_bin(const Clustering *clustering, ExprList *keys)
 {
     Planner *planner = clustering->execution->planner;
     Plan *scan = plan_scan(planner, clustering->table);
     if (!scan) return NULL;
     scan->scan.chosen = clustering->chosen;
-    *keys = (ExprList){0};
     for (uint32_t i = 0; i < clustering->keys->count; i++) {
         const PositionList *steps = &clustering->keys->items[i].steps;
         const Expr *key = scan->outputs.items[steps->items[0]];
@@ -70,7 +69,7 @@ static Plan *project_values(Planner *planner, Plan *input, const ExprList *value
 static Status take_sample(const Clustering *clustering, uint64_t *row_count, BatchList *out)
 {
     Execution *execution = clustering->execution;
-    ExprList keys;
+    ExprList keys = {0};
     Plan *plan = scan_bin(clustering, &keys);
     NEED(plan = project_values(execution->planner, plan, &keys));
     Collector *collector = collector_create(execution, clustering->arena);
@@ -86,7 +85,7 @@ static Plan *plan_sorted_rows(const Clustering *clustering, const BatchList *sam
                               const TableFiles *files)
 {
     Planner *planner = clustering->execution->planner;
-    ExprList keys;
+    ExprList keys = {0};
     Plan *scan = scan_bin(clustering, &keys);
     if (!scan) return NULL;
     const uint32_t width = clustering->table->schema->field_count;

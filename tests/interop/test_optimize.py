@@ -131,15 +131,18 @@ def test_zorder_spreads_skewed_strings_with_a_common_prefix(silt):
     assert silt.rows(COUNTS) == [(total, 90000, 0)]
 
 
-def test_one_key_gives_files_that_do_not_overlap(silt):
+@pytest.mark.parametrize("memory", ["1gb", "16mb"])
+def test_one_key_gives_files_that_do_not_overlap(silt, memory):
     silt.run(
-        """CREATE TABLE t TBLPROPERTIES (delta.targetFileSize = '400kb')
-        AS SELECT xxhash64(id) AS n FROM range(400000); OPTIMIZE t ZORDER BY (n)"""
+        f"""CREATE TABLE t TBLPROPERTIES (delta.targetFileSize = '400kb')
+        AS SELECT xxhash64(id) AS n FROM range(400000);
+        SET silt.threads = 3; SET silt.memoryLimit = {memory}; OPTIMIZE t ZORDER BY (n)"""
     )
     stats = [json.loads(add["stats"]) for add in last_actions(silt, "add")]
     bounds = sorted((one["minValues"]["n"], one["maxValues"]["n"]) for one in stats)
     edges = [edge for pair in bounds for edge in pair]
     assert len(bounds) > 4 and edges == sorted(edges)
+    assert sum(one["numRecords"] for one in stats) == 400000
 
 
 def test_clustering_leaves_clustered_files_alone(silt):

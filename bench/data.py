@@ -150,28 +150,27 @@ class Data:
         self.engines.run("silt", {**self.merge_job(), "table": str(table)})
         return table
 
-    @cached_property
-    def events_table(self) -> Path:
-        table = self.table_path("events")
-        rows = EVENTS.format(count=round(self.scale * 10_000_000))
-        sql = f"CREATE TABLE {{table}} AS {rows}"
+    def generate(self, name: str, sql: str) -> Path:
+        table = self.table_path(name)
         self.engines.run(
             "silt", {"kind": "query", "sql": sql, "table": str(table), "version": None}
         )
         return table
 
     @cached_property
+    def events_table(self) -> Path:
+        rows = EVENTS.format(count=round(self.scale * 10_000_000))
+        sql = f"CREATE TABLE {{table}} AS {rows}"
+        return self.generate("events", sql)
+
+    @cached_property
     def points_table(self) -> Path:
         """Of 1,500 small files."""
-        table = self.table_path("points")
         per_file = math.ceil(self.scale * 2000)
         rows = POINTS.format(count=per_file * SMALL_FILES)
         rows = rows.replace("SELECT", f"SELECT /*+ REPARTITION({SMALL_FILES}) */", 1)
         sql = f"CREATE TABLE {{table}} AS {rows}"
-        self.engines.run(
-            "silt", {"kind": "query", "sql": sql, "table": str(table), "version": None}
-        )
-        return table
+        return self.generate("points", sql)
 
     def compact_job(self) -> Job:
         sizes = {"target_size": 1 << 30, "peer_target_size": 1 << 30}
@@ -193,6 +192,15 @@ class Data:
         shutil.copytree(self.points_table, table)
         self.engines.run("silt", {**self.compact_job(), "table": str(table)})
         return table
+
+    @cached_property
+    def tokens_table(self) -> Path:
+        sql = f"""
+            CREATE TABLE {{table}} (id BIGINT, token STRING);
+            CREATE BLOOMFILTER INDEX ON {{table}} FOR COLUMNS (token);
+            INSERT INTO {{table}}
+            SELECT id, md5(CAST(id AS STRING)) FROM range({round(self.scale * 10_000_000)})"""
+        return self.generate("tokens", sql)
 
     @cached_property
     def small_table(self) -> Path:

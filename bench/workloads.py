@@ -50,6 +50,15 @@ SKEWED_GROUPS = """
     SELECT count(*) AS keys, max(total) AS greatest
     FROM (SELECT sum(position) AS total FROM {table} GROUP BY key)"""
 
+# These skip by a bloom filter, by the keys of a join, and by a top-N bound.
+POINT_LOOKUP = """
+    SELECT sum(id) AS total FROM {table} WHERE token = '28dd2c7955ce926456240b2ff0100bde'"""
+SCATTERED_JOIN = """
+    SELECT count(*) AS pairs, max(token) AS greatest
+    FROM {table} t JOIN (SELECT min(id) AS id FROM {table} UNION ALL SELECT max(id) FROM {table}) k
+      ON t.id = k.id"""
+LATEST_ROWS = "SELECT id, token FROM {table} ORDER BY id DESC LIMIT 10"
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -97,6 +106,9 @@ WORKLOADS = [
     Workload("range-join", lambda data: query(RANGE_JOIN, data.events_table), peers=("duckdb",)),
     Workload("skewed-join", lambda data: query(SKEWED_JOIN, data.events_table)),
     Workload("skewed-build", lambda data: query(SKEWED_BUILD, data.events_table)),
+    Workload("point-lookup", lambda data: query(POINT_LOOKUP, data.tokens_table)),
+    Workload("scattered-join", lambda data: query(SCATTERED_JOIN, data.tokens_table)),
+    Workload("latest-rows", lambda data: query(LATEST_ROWS, data.tokens_table)),
     Workload("skewed-groups", lambda data: query(SKEWED_GROUPS, data.events_table)),
     Workload("compact", Data.compact_job, copy_of=lambda data: data.points_table),
     Workload("before-compact", lambda data: query(BY_VENDOR, data.points_table)),

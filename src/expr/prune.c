@@ -56,15 +56,14 @@ static uint32_t path_depth(const Expr *expr)
 Status expr_column_path(const Expr *expr, Arena *arena, ColumnPath *out, Error *error)
 {
     const uint32_t depth = path_depth(expr);
-    *out = (ColumnPath){0};
-    if (depth == 0) return STATUS_OK;
     uint32_t *steps = ARENA_ARRAY(arena, uint32_t, depth, error);
     NEED(steps);
+    *out = (ColumnPath){steps, depth};
+    if (depth == 0) return STATUS_OK;
     for (uint32_t i = depth - 1; i > 0; i--, expr = expr->arguments[0]) {
         steps[i] = expr->field;
     }
     steps[0] = expr->column;
-    *out = (ColumnPath){steps, depth};
     return STATUS_OK;
 }
 

@@ -3,8 +3,6 @@
 #include "format/parquet/extremes.h"
 
 #include <math.h>
-
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum {

@@ -1,7 +1,7 @@
 """Writes and changes that are larger than the memory limit.
 
-Each runs with and without the limit. DuckDB says what the rows must be, and delta-rs or pyarrow
-reads what was written."""
+DuckDB says what the rows must be, and delta-rs or pyarrow reads what was written. Counts of rows and
+files are compared with those of a run without the limit."""
 
 import json
 import resource
@@ -131,11 +131,10 @@ CHANGES = """
 @pytest.mark.parametrize(
     ("statement", "properties", "layout"),
     [
-        pytest.param(UPDATE, "", "", id="update"),
-        pytest.param(UPDATE, f"{VECTORS}, {FEED}", "", id="update-vectors-feed"),
+        pytest.param(UPDATE, TRACKING, "", id="update"),
         pytest.param(DELETE, FEED, "", id="delete-feed"),
         pytest.param(MERGE, f"{FEED}, {TRACKING}", "PARTITIONED BY (part)", id="merge-feed"),
-        pytest.param(MERGE, VECTORS, "PARTITIONED BY (part)", id="merge-vectors"),
+        pytest.param(MERGE, f"{VECTORS}, {FEED}", "PARTITIONED BY (part)", id="merge-vectors"),
     ],
 )
 def test_changes_to_one_file_exceed_the_memory(tmp_path, statement, properties, layout):

@@ -271,6 +271,9 @@ static Status change_old_rows(Execution *execution, const Router *router)
                          &change->removal};
     Arena *arena = arena_child(execution->arena, error);
     NEED(arena);
+    /* Threads decode and encode row groups beside the chunk, and the feed's writer fills up. */
+    const size_t row_groups = change->files->row_group_bytes * execution->worker_count;
+    sorter_leave_room(router->changes, change->feed ? 3 * row_groups : row_groups);
     Place last = {.position = -1};
     for (uint64_t left = router->change_count;;) {
         OldRows old = {execution, change, arena};

@@ -41,6 +41,7 @@ struct Sorter {
     LIST(Strand *) strands;
 
     bool has_begun;
+    size_t room;
     Arena *chunk;
     LIST(const KeyedBlock *) in_order;
     uint32_t taken;
@@ -204,9 +205,16 @@ static Status order_blocks(Sorter *sorter)
     return STATUS_OK;
 }
 
+void sorter_leave_room(Sorter *sorter, size_t bytes)
+{
+    sorter->room = bytes;
+}
+
 static void move_bounds(Sorter *sorter)
 {
-    const size_t allowance = memory_allowance(sorter->execution);
+    /* A sorted chunk takes over twice the size of its blocks. */
+    const size_t most = memory_allowance(sorter->execution);
+    const size_t allowance = most - MIN(sorter->room / 2, most / 3 * 2);
     const KeyedBlock *const *blocks = sorter->in_order.items;
     sorter->bounds[0] = sorter->bounds[1];
     sorter->bounds[1] = NULL;

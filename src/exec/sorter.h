@@ -23,6 +23,9 @@ MUST_CHECK Status sorter_add(Sorter *sorter, Worker *worker, const Batch *rows);
 /* Where added rows wait. Those pushed there directly stay in memory. */
 Collector *sorter_collector(const Sorter *sorter);
 
+/* Makes chunks smaller, for a caller that needs that many more bytes while it works on one. */
+void sorter_leave_room(Sorter *sorter, size_t bytes);
+
 /* The next chunk, which is void at the next call and has no rows at the end. If nothing was
  * spilled, there is only one. */
 MUST_CHECK Status sorter_next(Sorter *sorter, SortedRows *out);

@@ -349,12 +349,14 @@ static Partition *fullest_partition(const PartitionList *partitions)
 static Status make_room(TableWriter *writer, Worker *worker)
 {
     if (writer->open_files > writer->most_open_files) return begin_sorting(writer, worker);
-    while (!writer->is_sorting && writer->waiting_bytes > writer->most_waiting_bytes) {
+    while (!writer->is_sorting) {
+        const size_t waiting = writer->waiting_bytes;
+        /* Their arenas grow by doubling, so the rows hold up to twice their size. */
+        const bool is_short = memory_is_short(writer->execution, 2 * waiting);
+        if (!is_short && waiting <= writer->most_waiting_bytes) break;
         const PartitionList partitions = known_partitions(writer);
-        if (partitions.count > writer->most_open_files) {
-            const bool is_short = memory_is_short(writer->execution, writer->waiting_bytes);
+        if (partitions.count > writer->most_open_files)
             return is_short ? begin_sorting(writer, worker) : STATUS_OK;
-        }
         TRY(write_waiting_rows(writer, fullest_partition(&partitions), worker->error));
     }
     return STATUS_OK;

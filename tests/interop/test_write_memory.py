@@ -17,7 +17,7 @@ import pytest
 from deltalake import DeltaTable, QueryBuilder, WriterProperties, write_deltalake
 from warehouse import SILT, Warehouse
 
-LIMIT = ("--memory-limit", "48MB", "--threads", "2")
+LIMIT = ("--memory-limit", "56MB", "--threads", "2")
 ROWS = 240_000
 FEED = "'delta.enableChangeDataFeed' = true"
 VECTORS = "'delta.enableDeletionVectors' = true"

@@ -228,9 +228,11 @@ static Status describe_files(Command *command, const Metadata *given, bool is_fi
     return take_columns(command, schema, &source->partition_columns, entry);
 }
 
-static Status write_query(Command *command, const CatalogEntry *entry, Plan *query, Write *write)
+static Status write_query(Command *command, const Statement *statement, const CatalogEntry *entry,
+                          Plan *query, Write *write)
 {
     TRY(begin_files(command, entry, write));
+    write_follow_hint(write, statement);
     const Type *given = plan_schema(write->planner, query);
     const Expr **values =
         ARENA_NEW(command->arena, const Expr *, entry->schema->field_count, command->error);
@@ -256,7 +258,7 @@ Status plain_table_create(Command *command, const Statement *statement, const Me
     }
     TRY(describe_files(command, metadata, is_filled, entry));
     Write write = {0};
-    if (query) TRY(write_query(command, entry, query, &write));
+    if (query) TRY(write_query(command, statement, entry, query, &write));
     if (entry->kind == ENTRY_MANAGED) {
         const char *marker = path_join(entry->location, PLAIN_TABLE_MARKER, arena, error);
         NEED(marker);

@@ -169,7 +169,9 @@ static Status find_positions(Call *call)
                 }
             }
         }
-        memcpy((uint64_t *)call->result->values + start, positions, rows * sizeof *positions);
+        for (uint32_t row = 0; row < rows; row++) {
+            TRY(return_integer(call, start + row, positions[row]));
+        }
     }
     return STATUS_OK;
 }
@@ -184,5 +186,7 @@ const Expr *curve_position(ExprContext *context, const ExprList *keys, const Bat
         const Vector *values = batch_list_column(sample, i, key->type, arena, context->error);
         if (!(ranks[i] = rank_of(context, key, values, arena))) return NULL;
     }
-    return call_of(context, &hilbert, TYPE_BIGINT, ranks, keys->count);
+    /* A shorter key sorts faster. */
+    const TypeId type = keys->count * RANK_BITS < 32 ? TYPE_INT : TYPE_BIGINT;
+    return call_of(context, &hilbert, type, ranks, keys->count);
 }

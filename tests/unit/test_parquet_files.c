@@ -56,7 +56,7 @@ static void check_bounds(Fixture *fixture, const Zones *zones, bool is_complete,
         if (vector_compare_rows(vector, row, vector, ends[1]) > 0) ends[1] = row;
     }
     const Bounds bounds = bounds_at(fixture, zones, steps, depth);
-    if (is_complete || bounds.null_count) {
+    if (is_complete || (bounds.null_count && !vector_is_null(bounds.null_count, 0))) {
         assert_int_equal(vector_integer(bounds.null_count, 0), null_count);
     }
     const Vector *found[] = {bounds.minimum, bounds.maximum};

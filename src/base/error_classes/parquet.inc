@@ -1,4 +1,4 @@
-/* Conditions of Parquet files. */
+/* Conditions of Parquet and Avro files, and of bloom filters. */
 CONDITION(CANNOT_MERGE_SCHEMAS)
 CONDITION(CANNOT_READ_FILE_FOOTER)
 CONDITION(CODEC_NOT_AVAILABLE)

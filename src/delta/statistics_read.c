@@ -236,9 +236,9 @@ static Status read_file(const ColumnRead *read, uint32_t row, Arena *arena, Erro
     store_value(null_count, row, found.values[NULL_COUNT]);
     const Int128 nulls = vector_integer(null_count, row);
     null_count->nulls[row] |= nulls < 0 || (is_wide && nulls != 0 && nulls != file->record_count);
-    /* Other writers have logged 0 for a column that the file lacks, and which so is all NULL. Such
-     * a column has no bounds. */
-    null_count->nulls[row] |= nulls == 0 && !is_own && !found.values[MINIMUM].data;
+    /* Other writers have logged 0 for a column that the file lacks, and which so is all NULL. The
+     * file's own footer still lets IS NULL skip its rows. */
+    null_count->nulls[row] |= nulls == 0 && !is_own;
 
     Vector *minimum = read->results[MINIMUM], *maximum = read->results[MAXIMUM];
     if (!minimum || (is_wide && read->only_exact)) return STATUS_OK;

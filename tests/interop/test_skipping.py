@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable
 from warehouse import SILT, Warehouse
 
 
@@ -226,9 +226,9 @@ def test_pages_of_another_writer_are_skipped(silt, tmp_path):
 
 
 def test_the_first_rows_take_few_files_and_row_groups(silt):
+    silt.run("CREATE TABLE t (n BIGINT)")
     for start in range(0, 4000, 1000):
-        rows = pa.table({"n": range(start, start + 1000)})
-        write_deltalake(silt / "t", rows, mode="append")
+        silt.run(f"INSERT INTO t SELECT id FROM range({start}, {start + 1000})")
     for order, expected in [("n", 0), ("n DESC", 3999)]:
         query = f"SELECT n FROM t ORDER BY {order} LIMIT 1"
         assert silt.rows(query) == [(expected,)]
@@ -322,3 +322,18 @@ def test_rows_past_skipped_pages_keep_their_positions_and_ids(silt):
     [updated] = [t for t in map(pq.read_table, (silt / "t").glob("*.parquet")) if len(t) == 2]
     [row_id] = [name for name in updated.column_names if name.startswith("_row-id")]
     assert updated[row_id].to_pylist() == updated["id"].to_pylist() == [20000, 49999]
+
+
+def test_a_list_in_the_place_of_a_filter_length_is_passed_over(tmp_path):
+    path = tmp_path / "odd.parquet"
+    duckdb.sql("SELECT 7 AS n FROM range(100)").to_parquet(str(path))
+    [(length,)] = duckdb.sql(
+        f"SELECT bloom_filter_length FROM parquet_metadata('{path}')"
+    ).fetchall()
+    next_int32, next_empty_list = bytes([0x15, 2 * length]), b"\x19\x05"
+    before, found, after = path.read_bytes().rpartition(next_int32 + b"\x00")
+    assert found
+    path.write_bytes(before + next_empty_list + b"\x00" + after)
+    assert Warehouse(tmp_path).rows(f"SELECT count(*) FROM parquet.`{path}` WHERE n = 7") == [
+        (100,)
+    ]

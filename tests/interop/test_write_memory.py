@@ -1,7 +1,7 @@
 """Writes and changes that are larger than the memory limit.
 
-DuckDB says what the rows must be, and delta-rs or pyarrow reads what was written. Counts of rows and
-files are compared with those of a run without the limit."""
+DuckDB says what the rows must be, and delta-rs or pyarrow reads what was written. Counts of rows
+and files are compared with those of a run without the limit."""
 
 import json
 import resource

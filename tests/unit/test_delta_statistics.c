@@ -88,11 +88,10 @@ static void null_counts_are_believed_only_where_they_are_sure(void **state)
     Fixture *fixture = *state;
     const Bounds bounds = bounds_in(
         fixture, TABLE("long") ADD_WITH("a", STATS(5, "1", "2", 0, ""))
-                     ADD_WITH("d", ",'stats':'{`numRecords`:5,`nullCount`:{`c`:0}}'")
-                         ADD_WITH(OWN, STATS(5, "1", "2", 0, ",`tightBounds`:false"))
-                             ADD_WITH("b", STATS(5, "1", "2", 3, ",`tightBounds`:false"))
-                                 ADD_WITH("c", STATS(5, "1", "2", 5, ",`tightBounds`:false")));
-    assert_string_equal(spell(fixture, bounds.null_count), "0|null|0|null|5");
+                     ADD_WITH(OWN, STATS(5, "1", "2", 0, ",`tightBounds`:false"))
+                         ADD_WITH("b", STATS(5, "1", "2", 3, ",`tightBounds`:false"))
+                             ADD_WITH("c", STATS(5, "1", "2", 5, ",`tightBounds`:false")));
+    assert_string_equal(spell(fixture, bounds.null_count), "null|0|null|5");
 }
 
 static void extremes_come_from_the_log_only_where_it_is_exact(void **state)

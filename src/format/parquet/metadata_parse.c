@@ -197,7 +197,12 @@ static void parse_column_metadata(ByteReader *in, ColumnChunk *chunk)
             chunk->bloom_filter.offset = thrift_int64(in, field);
             break;
         case 15:
-            chunk->bloom_filter.size = thrift_int32(in, field);
+            /* Some writers put a list here before the format gave the number a meaning. */
+            if (field.type == THRIFT_I32) {
+                chunk->bloom_filter.size = thrift_int32(in, field);
+            } else {
+                thrift_skip(in, field);
+            }
             break;
         default:
             thrift_skip(in, field);

@@ -10,7 +10,8 @@
 
 enum { CURVE_MOST_KEYS = 32 };
 
-/* An integer, which can be evaluated as long as `arena` lasts. `sample` has a column for each key. */
+/* An integer, which can be evaluated as long as `arena` lasts. `sample` has a column for each key.
+ */
 MUST_CHECK const Expr *curve_position(ExprContext *context, const ExprList *keys,
                                       const BatchList *sample, Arena *arena);
 

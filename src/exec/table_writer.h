@@ -5,9 +5,9 @@
  * large write streams on all threads, and a small one makes one row group per partition, in order.
  *
  * If many rows wait, the fullest partition is written, provided that every partition can keep a
- * file open. Where there are more partitions, and memory or open files run out, the rest of the rows
- * go through an external sort, and are written partition by partition at the end. Either way, a file
- * is closed only when it is full or its partition is complete. */
+ * file open. Where there are more partitions, and memory or open files run out, the rest of the
+ * rows go through an external sort, and are written partition by partition at the end. Either way,
+ * a file is closed only when it is full or its partition is complete. */
 #ifndef SILT_EXEC_TABLE_WRITER_H
 #define SILT_EXEC_TABLE_WRITER_H
 

@@ -57,10 +57,11 @@ unit-tests:
 conformance: $(VENV)/ready
 	SILT=$(CURDIR)/build/silt $(PYTHON) tools/check_conformance.py $(CONFORMANCE)
 
+# The evaluator's tests start no thread, and would take the longest.
 test-threads: packages-test $(VENV)/ready
 	@$(call configure,build/threads,-DSILT_TESTS=ON -DSILT_SANITIZE=thread)
 	@cmake --build build/threads --parallel $(JOBS)
-	$(FIXED_ADDRESSES) $(CTEST) build/threads
+	$(FIXED_ADDRESSES) $(CTEST) build/threads --exclude-regex evaluator
 	SILT=$(CURDIR)/build/threads/silt $(FIXED_ADDRESSES) $(PYTEST) -m threads
 
 interop: packages-interop all $(JUDGE)/ready

@@ -136,9 +136,9 @@ Status grouper_add(Grouper *grouper, Worker *worker, uint32_t feed, const Batch 
     const size_t size = local->arena->size + table->capacity * table->group_size +
                         (sizeof *table->slots << table->slot_bits);
     if (size == local->counted_bytes || grouper->layout.column_count == 0) return STATUS_OK;
-    const size_t held = grouper->held_bytes += size - local->counted_bytes;
+    grouper->held_bytes += size - local->counted_bytes;
     local->counted_bytes = size;
-    if (memory_is_short(grouper->execution, held)) grouper->is_spilling = true;
+    if (memory_is_short(grouper->execution, grouper->held_bytes)) grouper->is_spilling = true;
     return STATUS_OK;
 }
 

@@ -72,8 +72,8 @@ static Status push_right(Operator *self, Worker *worker, const Batch *batch)
     const Arena *arena = sides->held->piles[worker->index]->arena;
     const size_t before = arena->size;
     TRY(push(&sides->held->step, worker, batch));
-    const size_t held = sides->held_bytes +=
-        arena->size - before + batch->row_count * lookup_bytes_per_row(sides);
+    sides->held_bytes += arena->size - before + batch->row_count * lookup_bytes_per_row(sides);
+    const size_t held = sides->held_bytes;
     /* For IN, a NULL on either side bears on all rows of the other. */
     const Join *join = &sides->plan->join;
     const bool can_spill = !join->mark_is_in && (join->keys.count || right_rows_stand_alone(join));

@@ -174,7 +174,8 @@ Status sorter_add(Sorter *sorter, Worker *worker, const Batch *rows)
     const Arena *arena = sorter->collector->piles[worker->index]->arena;
     const size_t before = arena->size;
     TRY(push(&sorter->collector->step, worker, rows));
-    const size_t held = sorter->held += arena->size - before;
+    sorter->held += arena->size - before;
+    const size_t held = sorter->held;
     /* A worker with few rows leaves it to the others, or the strands would be short. */
     const bool has_share = arena->size >= held / (2 * sorter->execution->worker_count);
     return has_share && memory_is_short(sorter->execution, held)

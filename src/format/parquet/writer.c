@@ -166,13 +166,14 @@ static Status fill_indexed_column(const Encoding *encoding, size_t column, Encod
                                   Error *error)
 {
     const ParquetWriter *writer = encoding->writer;
-    if (writer->bloom_filters && writer->bloom_filters[column].rate > 0)
-        NEED(context->hashes = buffer_create(context->work, error));
+    const BloomOptions options =
+        writer->bloom_filters ? writer->bloom_filters[column] : (BloomOptions){0};
+    if (options.rate > 0) NEED(context->hashes = buffer_create(context->work, error));
     TRY(fill_column(encoding, column, context, error));
     if (!context->hashes) return STATUS_OK;
     EncodedChunk *chunk = &encoding->group->chunks[writer->tree.root.children[column].first_leaf];
-    return bloom_filter_build(context->hashes, writer->bloom_filters[column], context->scratch,
-                              context->results, &chunk->bloom_filter, error);
+    return bloom_filter_build(context->hashes, options, context->scratch, context->results,
+                              &chunk->bloom_filter, error);
 }
 
 static Status encode_column(void *argument, size_t column, Error *error)

@@ -4,6 +4,7 @@
 
 #include "base/calendar.h"
 #include "format/binary/snappy.h"
+#include "format/binary/snappy_words.h"
 #include "format/parquet/bounds.h"
 #include "format/parquet/encode_kernels.h"
 #include "format/parquet/encodings.h"
@@ -143,6 +144,33 @@ static void check_snappy(Fixture *fixture, Text stream, size_t size)
     assert_int_equal(snappy_expand(stream, found, size), is_valid);
     if (is_valid) assert_int_equal(memcmp(found, expected, size), 0);
     arena_rewind(&fixture->arena, mark);
+}
+
+static void the_library_expands_compressed_words(void **state)
+{
+    Fixture *fixture = *state;
+    uint64_t seed = 1;
+    for (int round = 0; round < 260; round++) {
+        const size_t size = round < 20 ? (size_t)round : next_random(&seed) % 150000;
+        const size_t room = snappy_max_compressed_length(size);
+        char *raw = arena_allocate_zeroed(&fixture->arena, size + PAGE_PADDING, &fixture->error);
+        char *stream = arena_allocate(&fixture->arena, room, &fixture->error);
+        char *again = arena_allocate(&fixture->arena, size, &fixture->error);
+        /* Of every width, with runs and repeated stretches. */
+        for (size_t at = size % 8; at < size; at += 8) {
+            const size_t back = (size_t)8 << round % 11;
+            const bool repeats = at >= back && next_random(&seed) % 16 < (uint64_t)round % 17;
+            store_uint64(raw + at,
+                         repeats ? load_uint64(raw + at - back) : next_random(&seed) >> round % 64);
+        }
+        const size_t length = snappy_compress_words((Text){raw, size}, (uint8_t *)stream);
+        size_t produced = size;
+        assert_int_equal(snappy_uncompress(stream, length, again, &produced), SNAPPY_OK);
+        assert_true(text_equal((Text){again, produced}, (Text){raw, size}));
+        check_snappy(fixture, (Text){stream, length}, size);
+        stream[next_random(&seed) % length] ^= (char)(1 << round % 8);
+        check_snappy(fixture, (Text){stream, length}, size);
+    }
 }
 
 static void snappy_agrees_with_its_library(void **state)
@@ -355,6 +383,7 @@ int main(void)
         FIXTURE_TEST(runs_follow_the_specification),
         FIXTURE_TEST(other_encodings_become_plain),
         FIXTURE_TEST(snappy_agrees_with_its_library),
+        FIXTURE_TEST(the_library_expands_compressed_words),
         FIXTURE_TEST(legacy_lists_follow_the_specification),
         FIXTURE_TEST(the_legacy_calendar_keeps_year_month_and_day),
         FIXTURE_TEST(doubtful_bounds_are_not_trusted),

@@ -2,6 +2,7 @@
 
 #include "format/binary/lzo.h"
 #include "format/binary/snappy.h"
+#include "format/binary/snappy_words.h"
 
 #include <brotli/decode.h>
 #include <bzlib.h>
@@ -226,7 +227,8 @@ Status block_append(Codecs *codecs, Compression codec, Text input, size_t limit,
     }
 }
 
-Status block_compress(Codecs *codecs, Compression codec, Text input, Buffer *out, Error *error)
+Status block_compress(Codecs *codecs, Compression codec, Text input, bool as_words, Buffer *out,
+                      Error *error)
 {
     if (codec == COMPRESSION_NONE) {
         buffer_append_text(out, input);
@@ -236,8 +238,10 @@ Status block_compress(Codecs *codecs, Compression codec, Text input, Buffer *out
                                               : ZSTD_compressBound(input.length);
     char *target = buffer_reserve(out, size);
     if (!target) return buffer_check(out, error);
-    bool valid;
-    if (codec == COMPRESSION_SNAPPY) {
+    bool valid = true;
+    if (codec == COMPRESSION_SNAPPY && as_words) {
+        size = snappy_compress_words(input, (uint8_t *)target);
+    } else if (codec == COMPRESSION_SNAPPY) {
         valid = snappy_compress(input.data, input.length, target, &size) == SNAPPY_OK;
     } else {
         if (!codecs->zstd_encoder) {

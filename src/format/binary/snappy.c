@@ -87,20 +87,54 @@ static size_t expand_element(ByteReader *in, uint8_t *output, size_t done, size_
     return length;
 }
 
-bool snappy_expand(Text input, uint8_t *output, size_t size)
+typedef struct {
+    const uint8_t *next, *end;
+    uint8_t *output;
+    size_t done, size;
+} Expansion;
+
+/* A 64-bit number is mostly a literal of its low bytes and a copy of the rest. Such a pair is read
+ * with one load and written with one store. Gives the count of pairs before something else came. */
+static size_t expand_numbers(Expansion *state)
 {
-    ByteReader in = bytes_reader(input.data, input.length);
-    if (bytes_varint(&in) != size) return false;
-    const uint8_t *next = in.next;
-    const uint8_t *const end = in.end;
-    size_t done = 0;
-    /* A damaged last element may run into the padding. The final test catches that. */
-    while (next < end && done < size) {
+    enum { WORD = 8, LONGEST_LITERAL = 4 };
+    const uint8_t *next = state->next, *const end = state->end;
+    uint8_t *const output = state->output;
+    const size_t size = state->size;
+    size_t done = state->done, count = 0;
+    for (; next < end && done < size; count++) {
+        const uint64_t pair = load_uint64(next);
+        if (pair & 0xFF & ~((LONGEST_LITERAL - 1) << 2)) break;
+        const size_t literal_bits = (pair & 0xFF) * 2 + 8;
+        const uint64_t copy = pair >> 8 >> literal_bits;
+        const Tag *tag = &tags[copy & 0xFF];
+        const size_t distance = (copy >> 8 & tag->distance_mask) + tag->distance_high;
+        const size_t length = literal_bits / 8 + tag->length;
+        if (length > WORD || distance < WORD || distance > done) break;
+        const uint64_t earlier = load_uint64(output + done - distance);
+        store_uint64(output + done,
+                     pair >> 8 ^ ((pair >> 8 ^ earlier) & UINT64_MAX << literal_bits));
+        done += length;
+        next += 2 + literal_bits / 8 + KIND(copy);
+    }
+    state->next = next;
+    state->done = done;
+    return count;
+}
+
+/* At least `count` elements, and then up to a literal. Gives false if one is invalid. */
+static bool expand_elements(Expansion *state, ptrdiff_t count)
+{
+    const uint8_t *next = state->next, *const end = state->end;
+    uint8_t *const output = state->output;
+    const size_t size = state->size;
+    size_t done = state->done;
+    while (next < end && done < size && (count-- > 0 || KIND(*next) != LITERAL)) {
         const Tag *tag = &tags[*next];
         const size_t distance = near_distance(next);
         if (__builtin_expect(
                 tag->length > BLOCK || distance < tag->least_distance || distance > done, 0)) {
-            in.next = next;
+            ByteReader in = bytes_reader(next, (size_t)(end - next));
             const size_t length = expand_element(&in, output, done, size);
             if (length == 0) return false;
             next = in.next;
@@ -112,5 +146,21 @@ bool snappy_expand(Text input, uint8_t *output, size_t size)
         done += tag->length;
         next += tag->stored_size;
     }
-    return next == end && done == size;
+    state->next = next;
+    state->done = done;
+    return true;
+}
+
+bool snappy_expand(Text input, uint8_t *output, size_t size)
+{
+    enum { WORTH_PAIRS = 6, LONGEST_PAUSE = 1024 };
+    ByteReader in = bytes_reader(input.data, input.length);
+    if (bytes_varint(&in) != size) return false;
+    Expansion state = {in.next, in.end, output, 0, size};
+    /* A damaged last element may run into the padding. The final test catches that. */
+    for (ptrdiff_t pause = 1; state.next < state.end && state.done < size;) {
+        if (!expand_elements(&state, pause)) return false;
+        pause = expand_numbers(&state) >= WORTH_PAIRS ? 1 : MIN(2 * pause, LONGEST_PAUSE);
+    }
+    return state.next == state.end && state.done == size;
 }

@@ -1,5 +1,6 @@
 #include "format/parquet/chunk_encoder.h"
 
+#include "format/binary/snappy_words.h"
 #include "format/parquet/bloom_filter.h"
 
 enum {
@@ -22,6 +23,7 @@ struct ChunkEncoder {
     EncodedChunk chunk;
     int64_t row_count; /* In finished pages. */
     LIST(Extremes) page_extremes;
+    enum { WORDS_UNTRIED, WORDS_SUIT, WORDS_DO_NOT_SUIT } words;
 
     /* The page that is filling. Its `values` are indices while `uses_dictionary`, else plain. */
     Buffer *definitions, *repetitions, *values;
@@ -135,15 +137,30 @@ static Status append_levels(const ChunkEncoder *encoder, const Buffer *levels, u
     return STATUS_OK;
 }
 
+/* The first plain page decides for its chunk. */
+static bool compresses_as_words(ChunkEncoder *encoder)
+{
+    const EncoderContext *context = encoder->context;
+    if (encoder->words == WORDS_UNTRIED) {
+        const bool suit = context->codec == CODEC_SNAPPY &&
+                          encoder->leaf->element->physical == PHYSICAL_INT64 &&
+                          snappy_words_suit(buffer_text(context->page));
+        encoder->words = suit ? WORDS_SUIT : WORDS_DO_NOT_SUIT;
+    }
+    return encoder->words == WORDS_SUIT;
+}
+
 /* Compresses the context's page, and gives it behind its header. */
 static Status seal_page(ChunkEncoder *encoder, PageHeader header, Text *out, Error *error)
 {
     EncoderContext *context = encoder->context;
     Buffer *stored = context->stored;
     stored->length = 0;
+    buffer_reserve(context->page, BLOCK_PADDING);
     TRY(buffer_check(context->page, error));
+    const bool as_words = header.encoding == ENCODING_PLAIN && compresses_as_words(encoder);
     TRY(block_compress(&context->codecs, page_compression(context->codec),
-                       buffer_text(context->page), stored, error));
+                       buffer_text(context->page), as_words, stored, error));
     const size_t body_size = stored->length;
     if (MAX(body_size, context->page->length) > INT32_MAX - PAGE_BYTES) {
         return FAIL(error, ERROR_LIMIT_EXCEEDED, "a row is too large for a Parquet page");

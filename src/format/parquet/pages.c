@@ -1,7 +1,8 @@
 #include "format/parquet/pages.h"
 
 enum {
-    READ_AHEAD = 2048, /* Brings the next header along with a page. */
+    READ_AHEAD = 2048,     /* Brings the next header along with a page. */
+    SHORT_REST = 16 << 10, /* Of a chunk: cheaper to read at once than page by page. */
     LIKELY_HEADER_SIZE = 128,
     MAX_HEADER_SIZE = 16 << 20,
 };
@@ -40,7 +41,8 @@ static const uint8_t *fetch(PageStream *stream, FileRange range, Error *error)
 
     const int64_t kept_size = kept ? range_end(old) - range.offset : 0;
     const int64_t rest_of_chunk = range_end(stream->chunk->pages) - range.offset;
-    range.size = MAX(range.size, MIN(range.size + READ_AHEAD, rest_of_chunk));
+    const int64_t ahead = rest_of_chunk <= SHORT_REST ? SHORT_REST : READ_AHEAD;
+    range.size = MAX(range.size, MIN(range.size + ahead, rest_of_chunk));
     stream->buffered = (FileRange){0};
     /* Should the space move, `kept` stays readable in the arena. */
     uint8_t *bytes =

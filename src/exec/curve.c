@@ -5,7 +5,7 @@
 #include "exec/sort_key.h"
 #include "expr/function.h"
 
-enum { RANK_BITS = 10, RANK_COUNT = 1 << RANK_BITS, BLOCK_ROWS = 64 };
+enum { RANK_BITS = 10, RANK_COUNT = 1 << RANK_BITS, BLOCK_ROWS = 64, SEARCH_ROWS = 8 };
 
 /* The distinct quantiles of one key, as sort keys. A value has the rank of the first that is not
  * below it. Most are placed by the eight bytes after the prefix that all quantiles share. */
@@ -32,7 +32,8 @@ static uint64_t word_at(Text key, size_t offset)
     return word;
 }
 
-static uint32_t count_below(const Ranking *ranking, const String *key)
+/* `low` is the count of quantiles whose word is below the key's. */
+static uint32_t count_below(const Ranking *ranking, const String *key, uint64_t word, uint32_t low)
 {
     const Text text = string_text(key);
     const size_t shared = MIN(text.length, ranking->prefix.length);
@@ -40,12 +41,7 @@ static uint32_t count_below(const Ranking *ranking, const String *key)
         const uint8_t own = (uint8_t)text.data[i], common = (uint8_t)ranking->prefix.data[i];
         if (own != common) return own < common ? 0 : ranking->count;
     }
-    const uint64_t word = word_at(text, shared);
-    uint32_t low = 0;
-    for (uint32_t step = RANK_COUNT / 2; step; step /= 2) {
-        low += step * (ranking->words[low + step - 1] < word);
-    }
-    if (ranking->words[low] != word || text.length <= shared + 8) return low;
+    if (text.length <= shared + 8 || ranking->words[low] != word) return low;
     for (uint32_t high = ranking->count; low < high;) {
         const uint32_t middle = (low + high) / 2;
         if (string_compare(&ranking->quantiles[middle], key) < 0) {
@@ -57,6 +53,24 @@ static uint32_t count_below(const Ranking *ranking, const String *key)
     return low;
 }
 
+/* The searches of several rows go in step, since each would otherwise wait for its own loads. */
+static void rank_block(const Ranking *ranking, const String *keys, uint32_t count, int16_t *ranks)
+{
+    uint64_t words[SEARCH_ROWS] = {0};
+    uint32_t lows[SEARCH_ROWS] = {0};
+    for (uint32_t row = 0; row < count; row++) {
+        words[row] = word_at(string_text(&keys[row]), ranking->prefix.length);
+    }
+    for (uint32_t step = RANK_COUNT / 2; step; step /= 2) {
+        for (uint32_t row = 0; row < SEARCH_ROWS; row++) {
+            lows[row] += step * (ranking->words[lows[row] + step - 1] < words[row]);
+        }
+    }
+    for (uint32_t row = 0; row < count; row++) {
+        ranks[row] = ranking->ranks[count_below(ranking, &keys[row], words[row], lows[row])];
+    }
+}
+
 static Status find_ranks(Call *call)
 {
     const Ranking *ranking = (const Ranking *)call->expr->function;
@@ -64,9 +78,9 @@ static Status find_ranks(Call *call)
     const Vector *keys =
         sort_keys_encode(&(Batch){call->count, 1, &values}, NULL, call->scratch, call->error);
     NEED(keys);
-    int16_t *ranks = call->result->values;
-    for (uint32_t row = 0; row < call->count; row++) {
-        ranks[row] = ranking->ranks[count_below(ranking, (const String *)keys->values + row)];
+    for (uint32_t row = 0; row < call->count; row += SEARCH_ROWS) {
+        rank_block(ranking, (const String *)keys->values + row, MIN(call->count - row, SEARCH_ROWS),
+                   (int16_t *)call->result->values + row);
     }
     return STATUS_OK;
 }

@@ -3,7 +3,7 @@
  * loaded. So a long common prefix costs one pass, and the keys themselves are seldom touched. */
 #include "exec/radix_sort.h"
 
-enum { BUCKETS = 256, INSERTION_LIMIT = 24, WORTH_THREADS = 1 << 15 };
+enum { BUCKETS = 256, INSERTION_LIMIT = 24, WORTH_THREADS = 1 << 15, MOST_SLICES = 16 };
 
 typedef struct __attribute__((packed, aligned(4))) {
     uint64_t word;
@@ -14,38 +14,161 @@ typedef struct {
     Runtime *runtime;
     const String *keys;
     Entry *entries;
-    Entry *spare; /* As many again. */
+    Entry *spare;   /* As many again. A deal moves them there, and the two change places. */
+    uint32_t *rows; /* The result. */
     uint32_t count;
     size_t offset; /* Where in the keys the entries' words were taken. */
+    bool goes_on;  /* Some key has bytes after its word. */
 } Range;
 
-/* Gives false if all keys end before `offset`. */
-static bool load_words(const Range *range)
+/* The part of a range that one thread passes over. */
+typedef struct {
+    Entry *entries;
+    uint32_t count;
+    bool goes_on;
+    uint64_t differing; /* The bits in which its words differ from the range's first. */
+    uint32_t places[BUCKETS];
+} Slice;
+
+typedef struct {
+    Range range;
+    ThreadPool *pool;
+    uint32_t slice_count;
+    Slice slices[MOST_SLICES];
+    int shift;
+    uint32_t starts[BUCKETS + 1];
+    size_t largest;
+} Pass;
+
+static uint64_t key_word(const String *key, size_t offset)
 {
-    bool has_bytes = false;
-    for (uint32_t i = 0; i < range->count; i++) {
-        if (i + 8 < range->count) __builtin_prefetch(&range->keys[range->entries[i + 8].row]);
-        const Text key = string_text(&range->keys[range->entries[i].row]);
-        uint64_t word = 0;
-        if (key.length >= range->offset + 8) {
-            word = load_uint64(key.data + range->offset);
-        } else {
-            for (size_t at = range->offset; at < key.length; at++) {
-                word |= (uint64_t)(uint8_t)key.data[at] << (8 * (at - range->offset));
-            }
-        }
-        has_bytes |= key.length > range->offset;
-        range->entries[i].word = __builtin_bswap64(word);
+    /* A short key lies in its view, followed by zeros. */
+    if (offset == 0 && key->length <= STRING_INLINE_LENGTH) return load_uint64(key->bytes);
+    const Text text = string_text(key);
+    if (text.length >= offset + 8) return load_uint64(text.data + offset);
+    uint64_t word = 0;
+    for (size_t at = offset; at < text.length; at++) {
+        word |= (uint64_t)(uint8_t)text.data[at] << (8 * (at - offset));
     }
-    return has_bytes;
+    return word;
+}
+
+static Status load_words(void *context, size_t index, Error *error)
+{
+    const Range *range = &((Pass *)context)->range;
+    Slice *slice = &((Pass *)context)->slices[index];
+    Entry *entries = slice->entries;
+    bool goes_on = false;
+    for (uint32_t i = 0; i < slice->count; i++) {
+        if (range->offset == 0)
+            entries[i].row = (uint32_t)(entries + i - range->entries);
+        else if (i + 8 < slice->count)
+            __builtin_prefetch(&range->keys[entries[i + 8].row]);
+        const String *key = &range->keys[entries[i].row];
+        goes_on |= key->length > range->offset + 8;
+        entries[i].word = __builtin_bswap64(key_word(key, range->offset));
+    }
+    slice->goes_on = goes_on;
+    return STATUS_OK;
+}
+
+static Status compare_words(void *context, size_t index, Error *error)
+{
+    Slice *slice = &((Pass *)context)->slices[index];
+    const uint64_t first = ((Pass *)context)->range.entries[0].word;
+    uint64_t differing = 0;
+    for (uint32_t i = 0; i < slice->count; i++) {
+        differing |= slice->entries[i].word ^ first;
+    }
+    slice->differing = differing;
+    return STATUS_OK;
+}
+
+static Status count_digits(void *context, size_t index, Error *error)
+{
+    const int shift = ((Pass *)context)->shift;
+    Slice *slice = &((Pass *)context)->slices[index];
+    memset(slice->places, 0, sizeof slice->places);
+    for (const Entry *entry = slice->entries, *end = entry + slice->count; entry < end; entry++) {
+        slice->places[(uint8_t)(entry->word >> shift)]++;
+    }
+    return STATUS_OK;
+}
+
+static Status move_entries(void *context, size_t index, Error *error)
+{
+    const int shift = ((Pass *)context)->shift;
+    Entry *spare = ((Pass *)context)->range.spare;
+    Slice *slice = &((Pass *)context)->slices[index];
+    for (const Entry *entry = slice->entries, *end = entry + slice->count; entry < end; entry++) {
+        spare[slice->places[(uint8_t)(entry->word >> shift)]++] = *entry;
+    }
+    return STATUS_OK;
+}
+
+static Status over_slices(Pass *pass, Task task, Error *error)
+{
+    return parallel_for(pass->pool, pass->slice_count, task, pass, error);
+}
+
+static void begin_pass(Pass *pass, Range range)
+{
+    pass->range = range;
+    pass->pool = range.count >= WORTH_THREADS ? range.runtime->pool : NULL;
+    pass->slice_count = MIN(thread_pool_size(pass->pool), MOST_SLICES);
+    for (uint64_t i = 0; i < pass->slice_count; i++) {
+        const uint64_t start = range.count * i / pass->slice_count;
+        pass->slices[i].entries = range.entries + start;
+        pass->slices[i].count = (uint32_t)(range.count * (i + 1) / pass->slice_count - start);
+    }
+}
+
+static Status load_range(Pass *pass, Error *error)
+{
+    TRY(over_slices(pass, load_words, error));
+    pass->range.goes_on = false;
+    for (uint32_t i = 0; i < pass->slice_count; i++) {
+        pass->range.goes_on |= pass->slices[i].goes_on;
+    }
+    return STATUS_OK;
+}
+
+static Status deal(Pass *pass, Error *error)
+{
+    TRY(over_slices(pass, count_digits, error));
+    uint32_t place = 0, most = 0;
+    for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
+        pass->starts[bucket] = place;
+        for (Slice *slice = pass->slices; slice < pass->slices + pass->slice_count; slice++) {
+            const uint32_t size = slice->places[bucket];
+            slice->places[bucket] = place;
+            place += size;
+        }
+        if (place - pass->starts[bucket] > most) pass->largest = bucket;
+        most = MAX(most, place - pass->starts[bucket]);
+    }
+    pass->starts[BUCKETS] = place;
+    return over_slices(pass, move_entries, error);
+}
+
+static Range bucket_range(const Pass *pass, size_t bucket)
+{
+    const uint32_t start = pass->starts[bucket];
+    Range range = pass->range;
+    range.entries = pass->range.spare + start;
+    range.spare = pass->range.entries + start;
+    range.rows += start;
+    range.count = pass->starts[bucket + 1] - start;
+    return range;
 }
 
 static bool is_before(const Range *range, Entry left, Entry right)
 {
-    if (left.word != right.word) return left.word < right.word;
+    if (left.word != right.word || !range->goes_on) return left.word < right.word;
     return string_compare(&range->keys[left.row], &range->keys[right.row]) < 0;
 }
 
+/* For a range that is short, or whose keys are all equal. */
 static void insertion_sort(const Range *range)
 {
     Entry *entries = range->entries;
@@ -57,74 +180,45 @@ static void insertion_sort(const Range *range)
         }
         entries[place] = entry;
     }
-}
-
-typedef struct {
-    Range range;
-    uint32_t starts[BUCKETS + 1];
-    size_t largest;
-} Buckets;
-
-static void deal(Buckets *buckets, int shift)
-{
-    const Range *range = &buckets->range;
-    uint32_t places[BUCKETS] = {0};
     for (uint32_t i = 0; i < range->count; i++) {
-        places[(uint8_t)(range->entries[i].word >> shift)]++;
+        range->rows[i] = entries[i].row;
     }
-    uint32_t most = 0;
-    for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
-        const uint32_t size = places[bucket];
-        if (size > most) buckets->largest = bucket;
-        most = MAX(most, size);
-        places[bucket] = buckets->starts[bucket];
-        buckets->starts[bucket + 1] = buckets->starts[bucket] + size;
-    }
-    for (uint32_t i = 0; i < range->count; i++) {
-        range->spare[places[(uint8_t)(range->entries[i].word >> shift)]++] = range->entries[i];
-    }
-    memcpy(range->entries, range->spare, range->count * sizeof(Entry));
-}
-
-static Range bucket_range(const Buckets *buckets, size_t bucket)
-{
-    Range range = buckets->range;
-    range.entries += buckets->starts[bucket];
-    range.spare += buckets->starts[bucket];
-    range.count = buckets->starts[bucket + 1] - buckets->starts[bucket];
-    return range;
 }
 
 static Status sort_range(Range range, Error *error);
 
 static Status sort_bucket(void *context, size_t bucket, Error *error)
 {
-    const Buckets *buckets = context;
-    if (bucket == buckets->largest || buckets->starts[bucket + 1] - buckets->starts[bucket] < 2)
+    const Pass *pass = context;
+    if (bucket == pass->largest || pass->starts[bucket + 1] == pass->starts[bucket])
         return STATUS_OK;
-    return sort_range(bucket_range(buckets, bucket), error);
+    return sort_range(bucket_range(pass, bucket), error);
 }
 
-/* It goes on with the largest bucket itself, so it recurses only as deep as a count can be halved.
- */
+/* It goes on with the largest bucket itself, so it recurses no deeper than a count is halved. */
 static Status sort_range(Range range, Error *error)
 {
     while (range.count > INSERTION_LIMIT) {
         TRY(runtime_check_canceled(range.runtime, error));
+        Pass pass;
+        begin_pass(&pass, range);
+        TRY(over_slices(&pass, compare_words, error));
         uint64_t differing = 0;
-        for (uint32_t i = 1; i < range.count; i++) {
-            differing |= range.entries[i].word ^ range.entries[0].word;
+        for (uint32_t i = 0; i < pass.slice_count; i++) {
+            differing |= pass.slices[i].differing;
         }
-        if (differing == 0) {
-            range.offset += 8;
-            if (!load_words(&range)) return STATUS_OK;
-            continue;
+        if (differing) {
+            pass.shift = MAX(56 - __builtin_clzll(differing), 0);
+            TRY(deal(&pass, error));
+            TRY(parallel_for(pass.pool, BUCKETS, sort_bucket, &pass, error));
+            range = bucket_range(&pass, pass.largest);
+        } else if (range.goes_on) {
+            pass.range.offset += 8;
+            TRY(load_range(&pass, error));
+            range = pass.range;
+        } else {
+            break;
         }
-        Buckets buckets = {range};
-        deal(&buckets, MAX(56 - __builtin_clzll(differing), 0));
-        ThreadPool *pool = range.count >= WORTH_THREADS ? range.runtime->pool : NULL;
-        TRY(parallel_for(pool, BUCKETS, sort_bucket, &buckets, error));
-        range = bucket_range(&buckets, buckets.largest);
     }
     insertion_sort(&range);
     return STATUS_OK;
@@ -151,15 +245,10 @@ const uint32_t *radix_sort(Runtime *runtime, const Vector *keys, Arena *arena, E
     }
     Entry *entries = memory_allocate(arena->memory, 2 * sizeof(Entry) * count, error);
     if (!entries) return NULL;
-    for (uint32_t row = 0; row < count; row++) {
-        entries[row].row = row;
-    }
-    const Range all = {runtime, keys->values, entries, entries + count, count};
-    load_words(&all);
-    const Status status = sort_range(all, error);
-    for (uint32_t i = 0; i < count; i++) {
-        rows[i] = entries[i].row;
-    }
+    Pass pass;
+    begin_pass(&pass, (Range){runtime, keys->values, entries, entries + count, rows, count});
+    Status status = load_range(&pass, error);
+    if (status == STATUS_OK) status = sort_range(pass.range, error);
     memory_free(entries);
     return status == STATUS_OK ? rows : NULL;
 }

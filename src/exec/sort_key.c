@@ -3,6 +3,8 @@
  * and ends in 0. For a descending column, all but the first byte is inverted. */
 #include "exec/sort_key.h"
 
+#include "base/kernels.h"
+
 enum { NULL_FIRST = 0, PRESENT = 1, NULL_LAST = 2 };
 
 static size_t content_size(const Vector *vector, uint32_t row);
@@ -130,6 +132,26 @@ static uint8_t *put_value(uint8_t *out, const Vector *vector, uint32_t row, cons
     return end;
 }
 
+/* The key of one integer fits in its view, so it is put together in registers. */
+static ALWAYS_INLINE void encode_integers(const Vector *vector, size_t width, uint32_t count,
+                                          const SortKey *key, String *out)
+{
+    const uint64_t used = UINT64_MAX << (64 - 8 * width);
+    const uint64_t turned = UINT64_C(1) << 63 ^ (key && key->descending ? used : 0);
+    const uint8_t null_byte = !key || key->nulls_first ? NULL_FIRST : NULL_LAST;
+    const char *values = vector->values;
+    for (uint32_t row = 0; row < count; row++) {
+        uint64_t bits = 0;
+        memcpy(&bits, values + row * width, width);
+        bits = __builtin_bswap64(bits << (64 - 8 * width) ^ turned);
+        out[row] =
+            (String){.words = {(1 + width) | (uint64_t)PRESENT << 32 | bits << 40, bits >> 24}};
+    }
+    for (uint32_t row = 0; vector->nulls && row < count; row++) {
+        if (vector->nulls[row]) out[row] = string_view(&null_byte, 1);
+    }
+}
+
 const Vector *sort_keys_encode(const Batch *columns, const SortKey *keys, Arena *arena,
                                Error *error)
 {
@@ -146,7 +168,15 @@ const Vector *sort_keys_encode(const Batch *columns, const SortKey *keys, Arena 
         }
     }
     Vector *result = vector_create(type_of(TYPE_BINARY), count, arena, error);
-    uint8_t *out = result ? arena_allocate(arena, size, error) : NULL;
+    if (!result) return NULL;
+    const Storage storage = columns->column_count == 1 ? flat[0]->type->storage : STORAGE_STRUCT;
+    if (storage == STORAGE_INT32)
+        encode_integers(flat[0], sizeof(int32_t), count, keys, result->values);
+    if (storage == STORAGE_INT64)
+        encode_integers(flat[0], sizeof(int64_t), count, keys, result->values);
+    if (storage == STORAGE_INT32 || storage == STORAGE_INT64) return result;
+
+    uint8_t *out = arena_allocate(arena, size, error);
     if (!out) return NULL;
     for (uint32_t row = 0; row < count; row++) {
         const uint8_t *start = out;

@@ -34,6 +34,13 @@ static void free_block(ArenaBlock *block)
     memory_free(block);
 }
 
+/* Each of many arenas may leave most of a block unused, which a small limit cannot afford. */
+static size_t largest_shared_block(const Memory *memory)
+{
+    const size_t share = memory->limit ? memory->limit / 256 : SIZE_MAX;
+    return MIN(MAX(share, (size_t)SMALLEST_BLOCK), (size_t)LARGEST_SHARED_BLOCK);
+}
+
 /* Spare blocks that prove too small are dropped, so a reused arena settles on a few large ones. */
 static Status add_block(Arena *arena, size_t needed, Error *error)
 {
@@ -46,7 +53,7 @@ static Status add_block(Arena *arena, size_t needed, Error *error)
     if (block) {
         arena->spare = block->next;
     } else {
-        size_t size = MIN(arena->size + SMALLEST_BLOCK, (size_t)LARGEST_SHARED_BLOCK);
+        size_t size = MIN(arena->size + SMALLEST_BLOCK, largest_shared_block(arena->memory));
         /* With room to spare, or the next few bytes would take another block as large. */
         if (needed > size) size = needed + SMALLEST_BLOCK;
         NEED(block = memory_allocate(arena->memory, sizeof *block + size, error));

@@ -12,7 +12,7 @@
 
 #include <stdlib.h>
 
-enum { BLOCK_BYTES = 96 << 10, PLACE_BYTES = 12 };
+enum { BLOCK_BYTES = 96 << 10, PLACE_BYTES = 12, ENTRY_BYTES = 12 };
 
 typedef struct {
     SpillBlock block;
@@ -155,6 +155,12 @@ static Status write_strand(Sorter *sorter, uint32_t worker, Arena *arena, Error 
     return STATUS_OK;
 }
 
+/* Narrow rows need more to be sorted than to be held, so each counts with its entry in the sort. */
+static size_t pile_bytes(const Pile *pile)
+{
+    return pile->arena->size + pile->row_count * ENTRY_BYTES;
+}
+
 static Status spill_pile(void *context, size_t worker, Error *error)
 {
     Sorter *sorter = context;
@@ -163,7 +169,7 @@ static Status spill_pile(void *context, size_t worker, Error *error)
     Arena arena = {.memory = pile->arena->memory};
     const Status status = write_strand(sorter, (uint32_t)worker, &arena, error);
     arena_release(&arena);
-    sorter->held -= pile->arena->size;
+    sorter->held -= pile_bytes(pile);
     arena_release(pile->arena);
     pile_clear(pile);
     return status;
@@ -171,13 +177,13 @@ static Status spill_pile(void *context, size_t worker, Error *error)
 
 Status sorter_add(Sorter *sorter, Worker *worker, const Batch *rows)
 {
-    const Arena *arena = sorter->collector->piles[worker->index]->arena;
-    const size_t before = arena->size;
+    const Pile *pile = sorter->collector->piles[worker->index];
+    const size_t before = pile_bytes(pile);
     TRY(push(&sorter->collector->step, worker, rows));
-    sorter->held += arena->size - before;
+    sorter->held += pile_bytes(pile) - before;
     const size_t held = sorter->held;
     /* A worker with few rows leaves it to the others, or the strands would be short. */
-    const bool has_share = arena->size >= held / (2 * sorter->execution->worker_count);
+    const bool has_share = pile_bytes(pile) >= held / (2 * sorter->execution->worker_count);
     return has_share && memory_is_short(sorter->execution, held)
                ? spill_pile(sorter, worker->index, worker->error)
                : STATUS_OK;

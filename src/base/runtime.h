@@ -4,6 +4,7 @@
 #ifndef SILT_BASE_RUNTIME_H
 #define SILT_BASE_RUNTIME_H
 
+#include "base/background.h"
 #include "base/properties.h"
 #include "base/thread_pool.h"
 
@@ -17,6 +18,7 @@ typedef struct TimeZone TimeZone;
 typedef struct {
     Memory *memory;
     ThreadPool *pool;
+    Background *background;
     Store *store;
     ColumnCache *column_cache; /* NULL until a table is cached. */
     const TimeZone *time_zone; /* NULL is UTC. */

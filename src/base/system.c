@@ -1,6 +1,7 @@
 #include "base/system.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
@@ -44,4 +45,15 @@ Status uuid_generate(char text[UUID_TEXT_SIZE], Error *error)
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
     uuid_format(bytes, text);
     return STATUS_OK;
+}
+
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool has_started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return has_started;
 }

@@ -1,8 +1,10 @@
-/* system.h: the clocks and the entropy of the machine. */
+/* system.h: the clocks, the entropy and the threads of the machine. */
 #ifndef SILT_BASE_SYSTEM_H
 #define SILT_BASE_SYSTEM_H
 
 #include "base/error.h"
+
+#include <pthread.h>
 
 enum { UUID_TEXT_SIZE = 37 };
 
@@ -20,5 +22,8 @@ void uuid_format(const uint8_t bytes[16], char text[UUID_TEXT_SIZE]);
 
 /* A new version 4 UUID. */
 MUST_CHECK Status uuid_generate(char text[UUID_TEXT_SIZE], Error *error);
+
+/* The thread takes no signals: they are for the application's own. False if the system refuses. */
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 #endif

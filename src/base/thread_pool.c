@@ -1,7 +1,6 @@
 #include "base/thread_pool.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include "base/system.h"
 
 typedef struct Loop {
     struct Loop *older;
@@ -64,17 +63,9 @@ static void *serve(void *argument)
 /* If the system refuses a thread, the others do its share. */
 static void start_threads(ThreadPool *pool, size_t wanted)
 {
-    if (pool->started >= wanted) return;
-    /* Signals are for the application's threads. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (pool->started < wanted &&
-           pthread_create(&pool->threads[pool->started], NULL, serve, pool) == 0) {
+    while (pool->started < wanted && thread_start(&pool->threads[pool->started], serve, pool)) {
         pool->started++;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static void close_pool(void *argument)

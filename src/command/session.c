@@ -10,7 +10,8 @@ Status session_open(Session *session, Error *error)
     Runtime *runtime = &session->runtime;
     runtime->memory = &session->memory;
     runtime->database = DEFAULT_DATABASE;
-    NEED(runtime->store = local_store_create(&session->arena, error));
+    NEED(runtime->background = background_create(&session->arena, error));
+    NEED(runtime->store = local_store_create(runtime, &session->arena, error));
 
     Environment *environment = &session->environment;
     environment->catalog.runtime = runtime;

@@ -86,15 +86,20 @@ Status data_file_begin(TableFiles *files, const Vector *const *partition_values,
                                &out->writer, error);
 }
 
-Status data_file_finish(NewDataFile *file, Error *error)
+Status data_file_record(const NewDataFile *file, const ParquetSummary *summary, Error *error)
 {
     TableFiles *files = file->files;
-    ParquetSummary summary;
-    TRY(parquet_writer_finish(file->writer, &summary, error));
     files->file_count++;
-    files->bytes += summary.size;
-    files->rows += summary.row_count;
-    const NewFile added = {file->path, summary.size, file->partition_values, summary.zones,
+    files->bytes += summary->size;
+    files->rows += summary->row_count;
+    const NewFile added = {file->path, summary->size, file->partition_values, summary->zones,
                            files->kind == FILES_OF_CHANGE_DATA};
     return transaction_add_file(files->transaction, &added, error);
+}
+
+Status data_file_finish(NewDataFile *file, Error *error)
+{
+    ParquetSummary summary;
+    TRY(parquet_writer_finish(file->writer, &summary, error));
+    return data_file_record(file, &summary, error);
 }

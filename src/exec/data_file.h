@@ -49,7 +49,11 @@ typedef struct {
 MUST_CHECK Status data_file_begin(TableFiles *files, const Vector *const *partition_values,
                                   Arena *arena, NewDataFile *out, Error *error);
 
-/* Makes it durable, and adds it to the transaction. */
+/* Adds a file whose writer has finished to the transaction. */
+MUST_CHECK Status data_file_record(const NewDataFile *file, const ParquetSummary *summary,
+                                   Error *error);
+
+/* Makes it durable, and records it. */
 MUST_CHECK Status data_file_finish(NewDataFile *file, Error *error);
 
 #endif

@@ -1,9 +1,8 @@
 #include "exec/run_writer.h"
 
 #include "column/builder.h"
+#include "exec/file_closer.h"
 #include "exec/pipeline.h"
-
-enum { MOST_COMPLETE_RUNS = 32, COMPLETE_RUN_BYTES = 512 << 10 };
 
 /* One file. */
 typedef struct {
@@ -12,15 +11,6 @@ typedef struct {
     NewDataFile file;
     atomic_uint holders; /* Its pieces that are not written, and one while more may follow. */
 } Run;
-
-/* Files that have all of their rows. Finishing one is mostly a wait for the disk, which makes many
- * durable in the time of one. So they are finished together, on threads of their own. */
-typedef struct {
-    pthread_mutex_t mutex;
-    ThreadPool *pool;
-    Run *items[MOST_COMPLETE_RUNS];
-    uint32_t count;
-} CompleteRuns;
 
 /* One row group. */
 typedef struct Piece {
@@ -44,40 +34,17 @@ typedef struct {
     uint64_t run_rows;
     Piece *filling;
 
-    CompleteRuns complete;
+    FileCloser *closer;
 
     pthread_mutex_t mutex; /* Guards the queue of complete pieces. */
     Piece *first, *last;
     size_t queued_bytes;
 } RunWriter;
 
-static Status finish_run(void *context, size_t index, Error *error)
-{
-    Run *run = ((CompleteRuns *)context)->items[index];
-    TRY(data_file_finish(&run->file, error));
-    arena_release(run->arena);
-    return STATUS_OK;
-}
-
-static Status finish_runs(CompleteRuns *complete, Error *error)
-{
-    const uint32_t count = complete->count;
-    complete->count = 0;
-    return parallel_for(complete->pool, count, finish_run, complete, error);
-}
-
 static Status leave_run(RunWriter *writer, Run *run, Error *error)
 {
     if (--run->holders) return STATUS_OK;
-    CompleteRuns *complete = &writer->complete;
-    pthread_mutex_lock(&complete->mutex);
-    complete->items[complete->count++] = run;
-    const bool is_due =
-        complete->count == MOST_COMPLETE_RUNS ||
-        (size_t)complete->count * COMPLETE_RUN_BYTES >= writer->files->row_group_bytes;
-    const Status status = is_due ? finish_runs(complete, error) : STATUS_OK;
-    pthread_mutex_unlock(&complete->mutex);
-    return status;
+    return file_closer_add(writer->closer, &run->file, run->arena, error);
 }
 
 static Status write_piece(RunWriter *writer, Piece *piece, Error *error)
@@ -182,7 +149,7 @@ static Status write_runs(RunWriter *writer, Plan *plan)
     TRY(parallel_for(execution->runtime->pool, execution->worker_count, finish_share, writer,
                      execution->error));
     if (writer->run) TRY(leave_run(writer, writer->run, execution->error));
-    return finish_runs(&writer->complete, execution->error);
+    return file_closer_wait(writer->closer, execution->error);
 }
 
 Status execute_to_runs(Execution *execution, Plan *plan, TableFiles *files,
@@ -198,12 +165,10 @@ Status execute_to_runs(Execution *execution, Plan *plan, TableFiles *files,
         .rows_per_file = rows_per_file,
         .rows_per_piece = (rows_per_file + pieces_per_file - 1) / pieces_per_file,
         .arena = arena_child(execution->arena, execution->error),
-        .complete = {PTHREAD_MUTEX_INITIALIZER,
-                     thread_pool_create(MOST_COMPLETE_RUNS, execution->arena, execution->error)},
         .mutex = PTHREAD_MUTEX_INITIALIZER,
     };
-    const Status status =
-        writer.arena && writer.complete.pool ? write_runs(&writer, plan) : STATUS_FAILED;
+    if (writer.arena) writer.closer = file_closer_create(files, execution->arena, execution->error);
+    const Status status = writer.closer ? write_runs(&writer, plan) : STATUS_FAILED;
     arena_rewind(execution->arena, mark);
     return status;
 }

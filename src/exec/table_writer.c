@@ -3,36 +3,19 @@
 #include "column/builder.h"
 #include "exec/collector.h"
 #include "exec/group_table.h"
+#include "exec/partition_output.h"
 #include "exec/radix_sort.h"
 #include "exec/sort_key.h"
 #include "exec/sorter.h"
 
 enum {
-    LEAST_ROW_GROUP_ROWS = ROW_GROUP_ROWS / 2,
+
     MOST_WAITING_BYTES = 192 << 20,
-    WAITING_OVERHEAD = 4096, /* An arena's first block. */
-    MOST_OPEN_FILES = 112,   /* Two writers and the rest of a statement stay under 256. */
+
+    /* Two writers and the rest of a statement stay under 256. */
+    MOST_OPEN_FILES = 116 - MOST_CLOSING_FILES,
     OPEN_FILE_BYTES = 256 << 10,
 };
-
-typedef struct OpenFile {
-    Arena *arena;
-    NewDataFile file;
-    uint32_t writers;   /* Threads that are adding a row group. */
-    uint64_t row_count; /* Theirs included. */
-} OpenFile;
-
-typedef struct {
-    pthread_mutex_t mutex; /* Guards what follows `values`. */
-    uint32_t number;
-    const Vector **values;
-    Arena waiting_arena;
-    BatchList waiting;
-    uint64_t waiting_rows;
-    atomic_size_t waiting_bytes;
-    uint64_t dealt_rows; /* To its shares. The writer's mutex guards this. */
-    OpenFile *current;   /* The file that takes the next row group, if it is open. */
-} Partition;
 
 typedef LIST(Partition *) PartitionList;
 
@@ -42,8 +25,7 @@ typedef struct {
     TableFiles *files;
     const PositionList *partition_columns;
     Collector *staging;
-    atomic_size_t waiting_bytes;
-    atomic_uint open_files;
+    PartitionOutput *output;
     size_t most_waiting_bytes;
     uint32_t most_open_files;
     Sorter *sorter; /* Of the stored columns, and then the partition's number and its sort key. */
@@ -56,155 +38,13 @@ typedef struct {
     PartitionList partitions;
 } TableWriter;
 
-static OpenFile *open_file(TableWriter *writer, const Partition *partition, Error *error)
-{
-    pthread_mutex_lock(&writer->mutex);
-    OpenFile *file = ARENA_NEW(writer->arena, OpenFile, 1, error);
-    if (file) file->arena = arena_child(writer->arena, error);
-    pthread_mutex_unlock(&writer->mutex);
-    if (!file || !file->arena) return NULL;
-    TRY_OR_NULL(data_file_begin(writer->files, partition->values, file->arena, &file->file, error));
-    writer->open_files++;
-    return file;
-}
-
-static Status close_file(TableWriter *writer, OpenFile *file, Error *error)
-{
-    TRY(data_file_finish(&file->file, error));
-    arena_release(file->arena);
-    writer->open_files--;
-    return STATUS_OK;
-}
-
-/* Moves the first `count` rows of a list to `out`. */
-static Status take_rows(BatchList *rows, uint64_t count, Arena *arena, BatchList *out, Error *error)
-{
-    while (count) {
-        Batch *first = rows->items, part;
-        const uint32_t taken = (uint32_t)MIN(count, first->row_count);
-        TRY(batch_slice(first, 0, taken, arena, &part, error));
-        TRY(LIST_APPEND(arena, error, out, part));
-        count -= taken;
-        if (taken == first->row_count) {
-            *rows = (BatchList){first + 1, rows->count - 1};
-        } else {
-            const Batch whole = *first;
-            TRY(batch_slice(&whole, taken, whole.row_count - taken, arena, first, error));
-        }
-    }
-    return STATUS_OK;
-}
-
-/* Writes as many of `rows` as the partition's file has room for, and leaves the others there. */
-static Status write_to_file(TableWriter *writer, Partition *partition, BatchList *rows,
-                            Arena *arena, Error *error)
-{
-    uint64_t count = batch_list_row_count(rows);
-    pthread_mutex_lock(&partition->mutex);
-    if (!partition->current) partition->current = open_file(writer, partition, error);
-    OpenFile *file = partition->current;
-    if (file) {
-        file->writers++;
-        count = MIN(count, writer->files->most_rows - file->row_count);
-        file->row_count += count;
-        if (file->row_count == writer->files->most_rows) partition->current = NULL;
-    }
-    pthread_mutex_unlock(&partition->mutex);
-    NEED(file);
-
-    BatchList taken = {0};
-    TRY(take_rows(rows, count, arena, &taken, error));
-    TRY(parquet_writer_write(file->file.writer, &(RowGroupContent){&taken}, error));
-
-    pthread_mutex_lock(&partition->mutex);
-    const bool is_full = parquet_writer_size(file->file.writer) >= writer->files->target_size;
-    if (partition->current == file && is_full) partition->current = NULL;
-    const bool is_done = --file->writers == 0 && partition->current != file;
-    pthread_mutex_unlock(&partition->mutex);
-    return is_done ? close_file(writer, file, error) : STATUS_OK;
-}
-
-static Status write_row_group(TableWriter *writer, Partition *partition, const BatchList *rows,
-                              Error *error)
-{
-    Arena arena = {.memory = writer->files->runtime->memory};
-    BatchList rest = {arena_copy(&arena, rows->items, rows->count * sizeof(Batch), error),
-                      rows->count};
-    Status status = rest.items ? STATUS_OK : STATUS_FAILED;
-    while (status == STATUS_OK && batch_list_row_count(&rest)) {
-        status = write_to_file(writer, partition, &rest, &arena, error);
-    }
-    arena_release(&arena);
-    return status;
-}
-
-/* The caller releases `*arena`. */
-static BatchList take_waiting_rows(TableWriter *writer, Partition *partition, Arena *arena)
-{
-    pthread_mutex_lock(&partition->mutex);
-    *arena = partition->waiting_arena;
-    const BatchList rows = partition->waiting;
-    partition->waiting_arena = (Arena){.memory = arena->memory};
-    partition->waiting = (BatchList){0};
-    partition->waiting_rows = 0;
-    writer->waiting_bytes -= atomic_exchange(&partition->waiting_bytes, 0);
-    pthread_mutex_unlock(&partition->mutex);
-    return rows;
-}
-
-static Status write_waiting_rows(TableWriter *writer, Partition *partition, Error *error)
-{
-    Arena arena;
-    const BatchList rows = take_waiting_rows(writer, partition, &arena);
-    const Status status = rows.count ? write_row_group(writer, partition, &rows, error) : STATUS_OK;
-    arena_release(&arena);
-    return status;
-}
-
-/* `rows` has the stored columns of rows of one partition. */
-static Status add_to_partition(TableWriter *writer, Partition *partition, const BatchList *rows,
-                               Error *error)
-{
-    const uint64_t count = batch_list_row_count(rows);
-    if (count >= LEAST_ROW_GROUP_ROWS) return write_row_group(writer, partition, rows, error);
-
-    pthread_mutex_lock(&partition->mutex);
-    Status status = STATUS_OK;
-    for (uint32_t i = 0; status == STATUS_OK && i < rows->count; i++) {
-        status = batch_list_append_copy(&partition->waiting, &rows->items[i],
-                                        &partition->waiting_arena, error);
-    }
-    const size_t size = partition->waiting_arena.size + WAITING_OVERHEAD;
-    writer->waiting_bytes += size - atomic_exchange(&partition->waiting_bytes, size);
-    partition->waiting_rows += count;
-    const bool is_enough =
-        partition->waiting_rows >= ROW_GROUP_ROWS || size >= writer->files->row_group_bytes;
-    pthread_mutex_unlock(&partition->mutex);
-    TRY(status);
-    return is_enough ? write_waiting_rows(writer, partition, error) : STATUS_OK;
-}
-
-static void release_waiting_rows(void *partition)
-{
-    arena_release(&((Partition *)partition)->waiting_arena);
-}
-
 /* Called with the writer's mutex held. */
 static Status add_partition(TableWriter *writer, const Batch *keys, uint32_t row, Error *error)
 {
-    Arena *arena = writer->arena;
-    Partition *partition = ARENA_NEW(arena, Partition, 1, error);
+    Partition *partition = partition_create(writer->output, keys, row, writer->arena, error);
     NEED(partition);
-    *partition = (Partition){.mutex = PTHREAD_MUTEX_INITIALIZER,
-                             .number = writer->partitions.count,
-                             .waiting_arena = {.memory = arena->memory}};
-    TRY(arena_defer(arena, release_waiting_rows, partition, error));
-    NEED(partition->values = ARENA_NEW(arena, const Vector *, keys->column_count, error));
-    for (uint32_t i = 0; i < keys->column_count; i++) {
-        NEED(partition->values[i] =
-                 vector_copy(vector_slice(keys->columns[i], row, 1, arena, error), arena, error));
-    }
-    return LIST_APPEND(arena, error, &writer->partitions, partition);
+    partition->number = writer->partitions.count;
+    return LIST_APPEND(writer->arena, error, &writer->partitions, partition);
 }
 
 /* The partitions so far. A list that grows leaves its old items in place, so they can be read
@@ -315,7 +155,7 @@ static Status sort_waiting_rows(TableWriter *writer, Worker *worker, Partition *
 {
     const ArenaMark mark = arena_mark(worker->scratch);
     Arena arena;
-    const BatchList waiting = take_waiting_rows(writer, partition, &arena);
+    const BatchList waiting = partition_take_waiting(partition, &arena);
     Batch rows;
     Status status = concatenate(&waiting, NULL, &arena, &rows, worker->error);
     if (status == STATUS_OK && rows.row_count)
@@ -348,16 +188,16 @@ static Partition *fullest_partition(const PartitionList *partitions)
 /* Keeps the waiting rows and the open files within their bounds. */
 static Status make_room(TableWriter *writer, Worker *worker)
 {
-    if (writer->open_files > writer->most_open_files) return begin_sorting(writer, worker);
+    if (writer->output->open_files > writer->most_open_files) return begin_sorting(writer, worker);
     while (!writer->is_sorting) {
-        const size_t waiting = writer->waiting_bytes;
+        const size_t waiting = writer->output->waiting_bytes;
         /* Their arenas grow by doubling, so the rows hold up to twice their size. */
         const bool is_short = memory_is_short(writer->execution, 2 * waiting);
         if (!is_short && waiting <= writer->most_waiting_bytes) break;
         const PartitionList partitions = known_partitions(writer);
         if (partitions.count > writer->most_open_files)
             return is_short ? begin_sorting(writer, worker) : STATUS_OK;
-        TRY(write_waiting_rows(writer, fullest_partition(&partitions), worker->error));
+        TRY(partition_write_waiting(fullest_partition(&partitions), worker->error));
     }
     return STATUS_OK;
 }
@@ -382,7 +222,7 @@ static Status split_and_add(TableWriter *writer, Worker *worker, const BatchList
         if (starts[i + 1] == done) continue;
         Batch part;
         TRY(batch_select(&all, order + done, starts[i + 1] - done, arena, &part, error));
-        TRY(add_to_partition(writer, partitions.items[i], &(BatchList){&part, 1}, error));
+        TRY(partition_add(partitions.items[i], &(BatchList){&part, 1}, error));
         TRY(make_room(writer, worker));
         arena_rewind(arena, mark);
     }
@@ -404,7 +244,7 @@ static Status add_staged_rows(TableWriter *writer, Worker *worker, const BatchLi
     for (uint32_t i = 0; i < staged->count; i++) {
         TRY(stored_columns(writer, worker, &staged->items[i], &staged->items[i]));
     }
-    return write_row_group(writer, writer->partitions.items[0], staged, worker->error);
+    return partition_write(writer->partitions.items[0], staged, worker->error);
 }
 
 static Status flush_if_above(TableWriter *writer, Worker *worker, uint64_t row_count)
@@ -455,7 +295,8 @@ Operator *table_writer_create(Execution *execution, TableFiles *files)
                             .mutex = PTHREAD_MUTEX_INITIALIZER,
                             .arena = arena_child(execution->arena, error)};
     writer->sorter = sorter_create(execution, files->stored_columns.count + 1, -1);
-    if (!writer->staging || !writer->arena || !writer->sorter) return NULL;
+    writer->output = partition_output_create(files, execution->arena, error);
+    if (!writer->staging || !writer->arena || !writer->sorter || !writer->output) return NULL;
     const size_t share = files->thread_bytes * execution->worker_count;
     writer->most_waiting_bytes = MIN(2 * share, (size_t)MOST_WAITING_BYTES);
     writer->most_open_files = (uint32_t)MIN(share / OPEN_FILE_BYTES, (size_t)MOST_OPEN_FILES);
@@ -510,7 +351,7 @@ static Status add_sorted_rows(const Chunk *chunk, Partition *partition, Arena *s
         arena_reset(scratch);
         TRY(batch_select(&rows, sorted->order + start, MIN(end - start, BATCH_ROWS), scratch, &rows,
                          error));
-        TRY(add_to_partition(chunk->writer, partition, &(BatchList){&rows, 1}, error));
+        TRY(partition_add(partition, &(BatchList){&rows, 1}, error));
     }
     return STATUS_OK;
 }
@@ -526,9 +367,7 @@ static Status write_partition(void *context, size_t index, Error *error)
     const Status status = add_sorted_rows(chunk, partition, &scratch, error);
     arena_release(&scratch);
     TRY(status);
-    if (partition->number == chunk->end) return STATUS_OK;
-    TRY(write_waiting_rows(writer, partition, error));
-    return partition->current ? close_file(writer, partition->current, error) : STATUS_OK;
+    return partition->number == chunk->end ? STATUS_OK : partition_finish(partition, error);
 }
 
 static Status add_last_staged_rows(TableWriter *writer)
@@ -561,7 +400,7 @@ Status table_writer_finish(Operator *self)
         TRY(parallel_for(execution->runtime->pool, chunk.end - chunk.first + (row_count > 0),
                          write_partition, &chunk, execution->error));
     }
-    return STATUS_OK;
+    return file_closer_wait(writer->output->closer, execution->error);
 }
 
 Status execute_to_table(Execution *execution, Plan *plan, TableFiles *files)

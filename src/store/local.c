@@ -15,6 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { FLUSH_STEP = 4 << 20 };
+
 typedef struct {
     StoreFile file;
     Store *store;
@@ -29,6 +31,11 @@ typedef struct {
     const char *temporary; /* NULL once nothing has this name. */
     int descriptor;
     off_t written;
+
+    /* A large file is synced while it grows, so that the last sync finds little left to do. The
+     * system reports a failed write to one sync only, so the outcome of each counts. */
+    Background *background;
+    Errand flush;
     off_t flushed;
 } LocalWriter;
 
@@ -106,6 +113,12 @@ static Status make_folder(const char *folder, Arena *arena, Error *error)
     return sync_folder(parent, error);
 }
 
+static Status sync_file(void *argument, Error *error)
+{
+    const LocalWriter *writer = argument;
+    return fsync(writer->descriptor) == 0 ? STATUS_OK : fail_on("write", writer->path, error);
+}
+
 static Status append_bytes(StoreWriter *base, const void *bytes, size_t size, Error *error)
 {
     LocalWriter *writer = (LocalWriter *)base;
@@ -115,20 +128,18 @@ static Status append_bytes(StoreWriter *base, const void *bytes, size_t size, Er
         if (put > 0) done += (size_t)put;
     }
     writer->written += (off_t)size;
-#ifdef __linux__
-    /* Lets the disk work while we encode, so that the final sync finds little left to do. */
-    enum { FLUSH_STEP = 4 << 20 };
-    if (writer->written - writer->flushed >= FLUSH_STEP) {
-        sync_file_range(writer->descriptor, writer->flushed, 0, SYNC_FILE_RANGE_WRITE);
-        writer->flushed = writer->written;
-    }
-#endif
+    if (writer->written - writer->flushed < FLUSH_STEP || !errand_is_done(&writer->flush))
+        return STATUS_OK;
+    TRY(errand_wait(&writer->flush, error));
+    writer->flushed = writer->written;
+    errand_start(&writer->flush, writer->background, sync_file, writer);
     return STATUS_OK;
 }
 
 static void discard_temporary(void *argument)
 {
     LocalWriter *writer = argument;
+    errand_drop(&writer->flush);
     if (writer->descriptor >= 0) close(writer->descriptor);
     if (writer->temporary) unlink(writer->temporary);
     writer->descriptor = -1;
@@ -138,7 +149,8 @@ static void discard_temporary(void *argument)
 static Status finish_file(StoreWriter *base, Error *error)
 {
     LocalWriter *writer = (LocalWriter *)base;
-    if (fsync(writer->descriptor) != 0) return fail_on("write", writer->path, error);
+    TRY(errand_wait(&writer->flush, error));
+    TRY(sync_file(writer, error));
     if (writer->mode == PUT_REPLACE) {
         if (rename(writer->temporary, writer->path) != 0) {
             return fail_on("write", writer->path, error);
@@ -158,7 +170,9 @@ static Status create_file(Store *store, const char *path, PutMode mode, Arena *a
     store->request_count++;
     LocalWriter *writer = ARENA_NEW(arena, LocalWriter, 1, error);
     NEED(writer);
-    *writer = (LocalWriter){.writer = {append_bytes, finish_file}, .mode = mode};
+    *writer = (LocalWriter){.writer = {append_bytes, finish_file},
+                            .mode = mode,
+                            .background = store->runtime->background};
     NEED(writer->path = arena_text(arena, text_of(path), error));
     NEED(writer->folder = path_parent(path, arena, error));
     char unique[UUID_TEXT_SIZE];
@@ -253,8 +267,8 @@ static Status remove_file(Store *store, const char *path, Error *error)
     return remove(path) == 0 || errno == ENOENT ? STATUS_OK : fail_on("remove", path, error);
 }
 
-Store *local_store_create(Arena *arena, Error *error)
+Store *local_store_create(Runtime *runtime, Arena *arena, Error *error)
 {
-    static const Store local = {open_file, create_file, stat_file, list_files, remove_file};
+    const Store local = {open_file, create_file, stat_file, list_files, remove_file, runtime};
     return arena_copy(arena, &local, sizeof local, error);
 }

@@ -68,11 +68,12 @@ struct Store {
     /* Removes a file or an empty folder. One that is already gone is no error. */
     Status (*remove)(Store *store, const char *path, Error *error);
 
+    Runtime *runtime;
     atomic_uint_fast64_t request_count; /* Its calls so far, and the reads of its files. */
 };
 
 /* The file system of this machine. */
-MUST_CHECK Store *local_store_create(Arena *arena, Error *error);
+MUST_CHECK Store *local_store_create(Runtime *runtime, Arena *arena, Error *error);
 
 /* How many zero bytes follow what store_read gives, so that parsers may look ahead. */
 enum { STORE_READ_PADDING = 64 };

@@ -16,7 +16,8 @@ int fixture_setup(void **state)
     Runtime *runtime = &fixture->runtime;
     runtime->memory = &fixture->memory;
     runtime->pool = thread_pool_create(2, &fixture->arena, &fixture->error);
-    runtime->store = local_store_create(&fixture->arena, &fixture->error);
+    runtime->background = background_create(&fixture->arena, &fixture->error);
+    runtime->store = local_store_create(runtime, &fixture->arena, &fixture->error);
     runtime->use_avx2 = PROCESSOR_HAS_AVX2();
     runtime->batch_rows = BATCH_ROWS;
     runtime->user_name = "tester";

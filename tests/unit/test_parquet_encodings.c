@@ -173,6 +173,21 @@ static void the_library_expands_compressed_words(void **state)
     }
 }
 
+/* In an Avro file a checksum follows the stream, and it may look like one more element. */
+static void snappy_ignores_what_follows_the_stream(void **state)
+{
+    uint8_t stream[16 + PAGE_PADDING] = "\x0d\x1c"
+                                        "abcdefgh\x01\x08\x00z";
+    const Text input = {(const char *)stream, 14};
+    for (int follower = 0; follower < 256; follower++) {
+        stream[input.length] = (uint8_t)follower;
+        stream[input.length + 1] = 8;
+        uint8_t found[13 + PAGE_PADDING];
+        assert_true(snappy_expand(input, found, 13));
+        assert_memory_equal(found, "abcdefghabcdz", 13);
+    }
+}
+
 static void snappy_agrees_with_its_library(void **state)
 {
     Fixture *fixture = *state;
@@ -383,6 +398,7 @@ int main(void)
         FIXTURE_TEST(runs_follow_the_specification),
         FIXTURE_TEST(other_encodings_become_plain),
         FIXTURE_TEST(snappy_agrees_with_its_library),
+        FIXTURE_TEST(snappy_ignores_what_follows_the_stream),
         FIXTURE_TEST(the_library_expands_compressed_words),
         FIXTURE_TEST(legacy_lists_follow_the_specification),
         FIXTURE_TEST(the_legacy_calendar_keeps_year_month_and_day),

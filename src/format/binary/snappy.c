@@ -102,7 +102,8 @@ static size_t expand_numbers(Expansion *state)
     uint8_t *const output = state->output;
     const size_t size = state->size;
     size_t done = state->done, count = 0;
-    for (; next < end && done < size; count++) {
+    /* The whole load lies in the stream, or what follows a last literal might pass for a copy. */
+    for (; end - next >= WORD && done < size; count++) {
         const uint64_t pair = load_uint64(next);
         if (pair & 0xFF & ~((LONGEST_LITERAL - 1) << 2)) break;
         const size_t literal_bits = (pair & 0xFF) * 2 + 8;

@@ -78,7 +78,7 @@ Status data_file_begin(TableFiles *files, const Vector *const *partition_values,
                                                files->kind == FILES_OF_CHANGE_DATA, arena, error),
                          partition_values};
     const char *path = path_join(transaction_folder(files->transaction), out->path, arena, error);
-    NEED(path);
+    NEED(out->full_path = path);
     Store *store = files->runtime->store;
     StoreWriter *target;
     TRY(store->create(store, path, PUT_REPLACE, arena, &target, error));
@@ -95,6 +95,13 @@ Status data_file_record(const NewDataFile *file, const ParquetSummary *summary, 
     const NewFile added = {file->path, summary->size, file->partition_values, summary->zones,
                            files->kind == FILES_OF_CHANGE_DATA};
     return transaction_add_file(files->transaction, &added, error);
+}
+
+void data_file_discard(const NewDataFile *file)
+{
+    Store *store = file->files->runtime->store;
+    Error ignored; /* VACUUM takes what stays. */
+    store->remove(store, file->full_path, &ignored);
 }
 
 Status data_file_finish(NewDataFile *file, Error *error)

@@ -43,6 +43,7 @@ typedef struct {
     const char *path;
     const Vector *const *partition_values;
     ParquetWriter *writer;
+    const char *full_path;
 } NewDataFile;
 
 /* If `arena` is released before the file is finished, nothing is left of it. */
@@ -55,5 +56,8 @@ MUST_CHECK Status data_file_record(const NewDataFile *file, const ParquetSummary
 
 /* Makes it durable, and records it. */
 MUST_CHECK Status data_file_finish(NewDataFile *file, Error *error);
+
+/* Removes a file whose writer has finished, and which will not be recorded. */
+void data_file_discard(const NewDataFile *file);
 
 #endif

@@ -16,11 +16,14 @@ struct FileCloser {
     Closing ring[MOST_CLOSING_FILES];
 };
 
+/* After a failure. The transaction removes only the files that have joined it. */
 static void drop_all(void *argument)
 {
     FileCloser *closer = argument;
-    for (uint32_t i = 0; i < MOST_CLOSING_FILES; i++) {
-        errand_drop(&closer->ring[i].errand);
+    for (uint64_t i = closer->reaped; i < closer->added; i++) {
+        Closing *closing = &closer->ring[i % MOST_CLOSING_FILES];
+        errand_drop(&closing->errand);
+        if (closing->errand.status == STATUS_OK) data_file_discard(&closing->file);
     }
 }
 

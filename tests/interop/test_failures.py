@@ -149,3 +149,9 @@ def test_a_signal_during_a_write(silt, sql, number):
         process.send_signal(number)
 
     assert_fails_cleanly(silt, sql, "OPERATION_CANCELED", meanwhile=interrupt_at_the_first_file)
+
+
+def test_files_that_were_being_finished_are_removed(silt):
+    source = "SELECT id, if(id = 300000, raise_error('no'), 'x'), 0 FROM range(300001)"
+    sql = f"SET spark.sql.files.maxRecordsPerFile = 5000; INSERT INTO t {source}"
+    assert_fails_cleanly(silt, sql, "USER_RAISED_EXCEPTION")

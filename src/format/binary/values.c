@@ -162,6 +162,8 @@ bool integer_from_big_endian(Text text, Int128 *out)
     return (value < 0) == (sign != 0);
 }
 
+/* Works from the end, so that no value is overwritten before it has moved. A NULL row loads a value
+ * too, and masks it away: a branch would be mispredicted. */
 static ALWAYS_INLINE void spread_of_width(uint8_t *values, size_t width, size_t dense_count,
                                           const uint8_t *nulls, size_t count, uint64_t filler)
 {

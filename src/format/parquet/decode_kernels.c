@@ -150,8 +150,6 @@ static void pick(const uint8_t *values, size_t width, const uint32_t *positions,
     }
 }
 
-/* Works from the end, so that no value is overwritten before it has moved. A NULL row loads a value
- * too, and masks it away: a branch would be mispredicted. */
 /* A stored value, its length and then its bytes, already has the layout of a short view. */
 static ALWAYS_INLINE String view_stored(const uint8_t *stored)
 {

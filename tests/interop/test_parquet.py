@@ -2,16 +2,15 @@
 
 import datetime
 import os
-import random
 import subprocess
 from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from samples import sample
 
 ROWS = 3000
-EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
 def run_query(folder, sql):
@@ -33,58 +32,15 @@ def stored(folder, table, **options):
 
 @pytest.fixture(scope="module")
 def table():
-    rng = random.Random(1)
-
-    def maybe(value):
-        return None if rng.random() < 0.2 else value
-
-    def some(make):
-        return [maybe(make()) for _ in range(rng.randrange(4))]
-
-    def word():
-        return "é" * rng.randrange(9) + str(rng.randrange(50))
-
-    def point():
-        return {"x": maybe(rng.randrange(9)), "tags": maybe(some(word))}
-
-    def moment():
-        return EPOCH + datetime.timedelta(microseconds=rng.randrange(-(10**15), 10**15))
-
-    point_type = pa.struct([("x", pa.int32()), ("tags", pa.list_(pa.string()))])
-    columns = {
-        "flag": (pa.bool_(), lambda: rng.random() < 0.5),
-        "tiny": (pa.int8(), lambda: rng.randrange(-128, 128)),
-        "big": (pa.int64(), lambda: rng.randrange(-(2**63), 2**63)),
-        "single": (pa.float32(), rng.random),
-        "wide": (pa.float64(), rng.random),
-        "price": (
-            pa.decimal128(9, 2),
-            lambda: Decimal(rng.randrange(-9999, 9999)) / 100,
-        ),
-        "huge": (
-            pa.decimal128(27, 0),
-            lambda: Decimal(rng.randrange(-(10**26), 10**26)),
-        ),
-        "day": (pa.date32(), lambda: moment().date()),
-        "moment": (pa.timestamp("us", "UTC"), moment),
-        "text": (pa.string(), word),
-        "bytes": (pa.binary(), lambda: rng.randbytes(rng.randrange(20))),
-        "points": (pa.list_(point_type), lambda: some(point)),
-        "scores": (pa.map_(pa.string(), pa.int32()), lambda: [(word(), maybe(1))]),
-    }
-    arrays = {
-        name: pa.array([maybe(make()) for _ in range(ROWS)], kind)
-        for name, (kind, make) in columns.items()
-    }
-    return pa.table({"id": pa.array(range(ROWS), pa.int32()), **arrays})
+    return sample(ROWS)
 
 
 DELTAS = {
     "id": "DELTA_BINARY_PACKED",
     "big": "DELTA_BINARY_PACKED",
-    "text": "DELTA_BYTE_ARRAY",
+    "word": "DELTA_BYTE_ARRAY",
     "huge": "DELTA_BYTE_ARRAY",
-    "bytes": "DELTA_LENGTH_BYTE_ARRAY",
+    "blob": "DELTA_LENGTH_BYTE_ARRAY",
     "flag": "RLE",
 }
 STREAMS = dict.fromkeys(["id", "big", "single", "wide", "huge"], "BYTE_STREAM_SPLIT")

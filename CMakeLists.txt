@@ -31,15 +31,18 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
     snappy libzstd liblz4 libdeflate zlib libbrotlidec liblzma libxxhash libpcre2-8 libutf8proc
-    libmd)
+    libmd expat)
+# These are loaded at their first use, so only their headers are needed here.
+pkg_check_modules(LOADED REQUIRED libcurl>=7.85 libcrypto>=3)
 find_package(BZip2 REQUIRED) # Debian's has no file for pkg-config.
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 add_library(libsilt STATIC ${library_sources})
 set_target_properties(libsilt PROPERTIES OUTPUT_NAME silt)
-target_include_directories(libsilt PUBLIC include PRIVATE src)
-target_link_libraries(libsilt PUBLIC PkgConfig::LIBRARIES BZip2::BZip2 Threads::Threads m)
+target_include_directories(libsilt PUBLIC include PRIVATE src ${LOADED_INCLUDE_DIRS})
+target_link_libraries(libsilt PUBLIC PkgConfig::LIBRARIES BZip2::BZip2 Threads::Threads m
+                      ${CMAKE_DL_LIBS})
 
 # src/base/kernels.h explains why these files are compiled twice.
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/*_kernels.c)
@@ -61,8 +64,9 @@ add_executable(silt ${shell_sources})
 # Loading a dozen shared libraries takes longer than a small query, so where the system has their
 # archives, those go into the program. The C library stays shared.
 set(archives -Wl,-Bstatic ${LIBRARIES_STATIC_LIBRARIES} ${EDIT_STATIC_LIBRARIES} bz2 md stdc++
-             -Wl,-Bdynamic -static-libgcc m Threads::Threads)
-list(REMOVE_ITEM archives pthread)
+             -Wl,-Bdynamic -static-libgcc Threads::Threads ${CMAKE_DL_LIBS})
+list(REMOVE_ITEM archives pthread m)
+list(APPEND archives m)
 if(SILT_STATIC AND NOT SILT_SANITIZE)
     include(CheckCSourceCompiles)
     set(CMAKE_REQUIRED_LIBRARIES ${archives})

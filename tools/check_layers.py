@@ -15,6 +15,7 @@ LAYERS = [
     "column",
     "store",
     "format",
+    "cloud",
     "expr",
     "sql",
     "delta",

@@ -31,6 +31,9 @@ find_missing() {
     library libutf8proc libutf8proc-dev
     library libmd libmd-dev
     library libedit libedit-dev
+    library expat libexpat1-dev
+    library libcurl libcurl4-openssl-dev
+    library libcrypto libssl-dev
     [ "$1" != build ] || return 0
 
     library cmocka libcmocka-dev

@@ -1,5 +1,7 @@
 #include "base/properties.h"
 
+#include <stdlib.h>
+
 static Property *find(const Properties *properties, const char *key)
 {
     for (uint32_t i = 0; i < properties->count; i++) {
@@ -49,4 +51,15 @@ Status properties_merge(Properties *target, const Properties *source, Arena *are
         TRY(properties_set(target, key, value, arena, error));
     }
     return STATUS_OK;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    return strcmp(((const Property *)left)->key, ((const Property *)right)->key);
+}
+
+void properties_sort(Properties *properties)
+{
+    if (properties->count)
+        qsort(properties->items, properties->count, sizeof(Property), compare_keys);
 }

@@ -23,6 +23,9 @@ const char *properties_get_folded(const Properties *properties, const char *key)
 MUST_CHECK Status properties_set(Properties *properties, const char *key, const char *value,
                                  Arena *arena, Error *error);
 
+/* By the bytes of their keys. */
+void properties_sort(Properties *properties);
+
 void properties_remove(Properties *properties, const char *key);
 
 /* Sets every pair of `source` in `target`, with the strings copied into `arena`. */

@@ -35,6 +35,7 @@ typedef struct {
 
     atomic_bool canceled;
     atomic_uint_fast64_t last_identity;
+    atomic_uint_fast64_t store_requests; /* Calls and reads if local, HTTP requests if remote. */
     atomic_uint_fast64_t cache_hit_bytes;
     atomic_uint_fast64_t bytes_read; /* From data files, by this statement. */
     atomic_uint_fast64_t spilled_bytes;

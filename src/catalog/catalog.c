@@ -372,13 +372,13 @@ static Status delete_table(Store *store, const char *folder, Arena *arena, Error
         const FileInfo *file = &files.items[i];
         if (!file->is_folder &&
             text_starts_with(text_of(file->path + strlen(folder)), "/_delta_log/")) {
-            TRY(store->remove(store, file->path, error));
+            TRY(store_remove(store, file->path, error));
         }
     }
     for (uint32_t i = files.count; i--;) {
-        TRY(store->remove(store, files.items[i].path, error));
+        TRY(store_remove(store, files.items[i].path, error));
     }
-    return store->remove(store, folder, error);
+    return store_remove(store, folder, error);
 }
 
 /* Deletes what goes with a dropped name. Then it lifts the tombstone, unless that has a folder to
@@ -394,7 +394,7 @@ static Status clear_away(const Catalog *catalog, const CatalogEntry *dropped, bo
     } else if (dropped->kind == ENTRY_DATABASE) {
         /* Fails, as it should, if anything is left inside. */
         Error ignored;
-        store->remove(store, folder, &ignored);
+        store_remove(store, folder, &ignored);
     }
     bool hides_folder;
     TRY(is_occupied(catalog, dropped, folder, &hides_folder, error));

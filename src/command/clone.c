@@ -16,8 +16,11 @@ static Status check_target(Command *command, const Statement *statement, const S
         return FAIL(error, ERROR_DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION,
                     "%s already holds a table", replaced->folder);
     }
-    const char *from = path_follow_links(source->folder, command->arena, error);
-    const char *to = from ? path_follow_links(replaced->folder, command->arena, error) : NULL;
+    const char *from =
+        store_true_path(command->runtime->store, source->folder, command->arena, error);
+    const char *to =
+        from ? store_true_path(command->runtime->store, replaced->folder, command->arena, error)
+             : NULL;
     NEED(to);
     if (strcmp(from, to) != 0) return STATUS_OK;
     error_set(error, ERROR_DELTA_UNSUPPORTED_CLONE_REPLACE_SAME_TABLE,

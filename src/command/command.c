@@ -139,7 +139,7 @@ static QueryMetrics gather_metrics(const Command *command)
     const Runtime *runtime = command->runtime;
     QueryMetrics metrics = {.bytes_read = (int64_t)runtime->bytes_read,
                             .spilled_bytes = (int64_t)runtime->spilled_bytes,
-                            .store_requests = (int64_t)runtime->store->request_count,
+                            .store_requests = (int64_t)runtime->store_requests,
                             .peak_memory_bytes = (int64_t)runtime->memory->peak};
     metrics.cache_hit_bytes = (int64_t)runtime->cache_hit_bytes;
     const Planner *planner = &command->binder.planner;
@@ -162,7 +162,7 @@ Status command_execute(Session *session, Text sql, Receiver *receiver, Error *er
     runtime->progress_done = 0;
     runtime->cache_hit_bytes = 0;
     runtime->progress_total = 0;
-    runtime->store->request_count = 0;
+    runtime->store_requests = 0;
     session->memory.peak = session->memory.used;
 
     Arena arena = {.memory = &session->memory};

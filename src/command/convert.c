@@ -64,9 +64,10 @@ static Status take_entry(Conversion *conversion, const FileInfo *entry)
     if (!entry->is_folder) return LIST_APPEND(command->arena, error, &conversion->files, *entry);
 
     const char *parent = path_parent(entry->path, command->arena, error);
-    if (parent) parent = path_follow_links(parent, command->arena, error);
+    if (parent) parent = store_true_path(command->runtime->store, parent, command->arena, error);
     const char *own = path_join(parent, name, command->arena, error);
-    const char *target = own ? path_follow_links(own, command->arena, error) : NULL;
+    const char *target =
+        own ? store_true_path(command->runtime->store, own, command->arena, error) : NULL;
     NEED(target);
     if (strcmp(own, target) == 0) return STATUS_OK;
     return fail_unsafe(error, entry->path, "is a link to a folder");

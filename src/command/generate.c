@@ -65,7 +65,7 @@ static Status write_manifests(Store *store, const Line *lines, uint32_t count, A
     Buffer *content = buffer_create(arena, error);
     NEED(content);
     for (uint32_t i = 0; i < count; i++) {
-        buffer_printf(content, "file:%s\n", lines[i].file);
+        buffer_printf(content, "%s%s\n", path_scheme_prefix(lines[i].file), lines[i].file);
         if (i + 1 < count && compare_manifests(&lines[i], &lines[i + 1]) == 0) continue;
         TRY(buffer_check(content, error));
         TRY(store_put(store, lines[i].manifest, PUT_REPLACE, buffer_text(content), arena, error));
@@ -84,7 +84,7 @@ static Status remove_stale_manifests(Store *store, const char *root, const Line 
         const char *path = found.items[i].path;
         if (strcmp(path_name(path), "manifest") != 0) continue;
         if (bsearch(&(Line){path}, lines, count, sizeof *lines, compare_manifests)) continue;
-        TRY(store->remove(store, path, error));
+        TRY(store_remove(store, path, error));
     }
     return STATUS_OK;
 }

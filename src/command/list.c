@@ -25,11 +25,12 @@ Status command_list(Command *command, const Statement *statement)
         result_begin(command, "path STRING, name STRING, size BIGINT, modification_time BIGINT");
     for (uint32_t i = 0; i < files.count; i++) {
         const FileInfo *file = &files.items[i];
-        const char *url =
-            arena_printf(arena, error, "file:%s%s", file->path, file->is_folder ? "/" : "");
+        const char *url = arena_printf(arena, error, "%s%s%s", path_scheme_prefix(path), file->path,
+                                       file->is_folder ? "/" : "");
         NEED(url);
         result_string(&result, url);
-        result_string(&result, url + strlen("file:") + (path_name(file->path) - file->path));
+        result_string(&result, url + strlen(path_scheme_prefix(path)) +
+                                   (path_name(file->path) - file->path));
         result_integer(&result, file->is_folder ? 0 : (int64_t)file->size);
         result_integer(&result, file->modified_millis);
     }

@@ -89,11 +89,11 @@ Status plain_write_begin(Command *command, const ResolvedName *table, const Sour
 static Status remove_file(Command *command, const char *path, const char *table_folder)
 {
     Store *store = command->runtime->store;
-    TRY(store->remove(store, path, command->error));
+    TRY(store_remove(store, path, command->error));
     for (Error not_empty;;) {
         NEED(path = path_parent(path, command->arena, command->error));
         if (strlen(path) <= strlen(table_folder) ||
-            store->remove(store, path, &not_empty) != STATUS_OK) {
+            store_remove(store, path, &not_empty) != STATUS_OK) {
             return STATUS_OK;
         }
     }

@@ -1,3 +1,4 @@
+#include "cloud/router.h"
 #include "column/builder.h"
 #include "command/block.h"
 #include "command/settings.h"
@@ -11,7 +12,7 @@ Status session_open(Session *session, Error *error)
     runtime->memory = &session->memory;
     runtime->database = DEFAULT_DATABASE;
     NEED(runtime->background = background_create(&session->arena, error));
-    NEED(runtime->store = local_store_create(runtime, &session->arena, error));
+    NEED(runtime->store = router_create(runtime, &session->arena, error));
 
     Environment *environment = &session->environment;
     environment->catalog.runtime = runtime;

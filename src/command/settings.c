@@ -2,6 +2,9 @@
 
 #include "base/kernels.h"
 #include "base/time_zone.h"
+#include "cloud/disk_cache.h"
+#include "cloud/http.h"
+#include "cloud/router.h"
 #include "column/value_text.h"
 #include "delta/transaction.h"
 #include "format/parquet/writer.h"
@@ -148,6 +151,12 @@ static const Setting settings[] = {
     {"silt.batchRows", NULL, set_batch_rows},
     {"silt.kernels", "auto|portable", set_kernels},
     {"silt.optimizer", "true|false"},
+    {STORE_TIMEOUT_SETTING, NULL, check_count},
+    {STORE_RETRIES_SETTING, NULL, check_count},
+    {MOUNTS_SETTING},
+    {CACHE_FOLDER_SETTING},
+    {CACHE_ENABLED_SETTING, "true|false"},
+    {CACHE_SIZE_SETTING, NULL, check_size},
     {APPLICATION_ID_SETTING},
     {APPLICATION_VERSION_SETTING},
     {APPLICATION_RESET_SETTING, "false|true"},
@@ -189,7 +198,8 @@ static const Setting settings[] = {
 
 const char *setting_short_name(const char *name)
 {
-    static const char *const prefixes[] = {"spark.databricks.delta.", "spark.sql."};
+    static const char *const prefixes[] = {"spark.databricks.delta.", "spark.sql.",
+                                           "spark.hadoop."};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (text_starts_with(text_of(name), prefixes[i])) return name + strlen(prefixes[i]);
     }
@@ -242,7 +252,8 @@ static Status change_setting(Session *session, const char *name, const char *val
         return FAIL(error, ERROR_UNSUPPORTED_FEATURE,
                     "Spark's legacy behaviours are not supported");
     }
-    if (!setting && !text_starts_with(text_of(key), DEFAULT_PROPERTY_PREFIX)) {
+    if (!setting && !text_starts_with(text_of(key), DEFAULT_PROPERTY_PREFIX) &&
+        !is_service_setting(key)) {
         runtime_warn(&session->runtime, "the setting %s has no effect in silt", name);
     }
     return properties_set(&session->runtime.settings, key, value, &session->arena, error);
@@ -250,7 +261,9 @@ static Status change_setting(Session *session, const char *name, const char *val
 
 Status session_set(Session *session, const char *name, const char *value, Error *error)
 {
-    if (change_setting(session, name, value, error) == STATUS_OK) return STATUS_OK;
+    if (change_setting(session, name, value, error) == STATUS_OK &&
+        router_note_setting(session->runtime.store, setting_short_name(name), error) == STATUS_OK)
+        return STATUS_OK;
     error_prefix(error, "%s", name);
     return STATUS_FAILED;
 }

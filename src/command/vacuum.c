@@ -76,12 +76,12 @@ static Status delete_garbage(Runtime *runtime, const Garbage *garbage, Error *er
     Store *store = runtime->store;
     for (uint32_t i = 0; i < garbage->files.count; i++) {
         TRY(runtime_check_canceled(runtime, error));
-        TRY(store->remove(store, garbage->files.items[i].path, error));
+        TRY(store_remove(store, garbage->files.items[i].path, error));
     }
     for (uint32_t i = 0; i < garbage->folders.count; i++) {
         /* A writer may have put a file there since. */
         Error ignored;
-        store->remove(store, garbage->folders.items[i], &ignored);
+        store_remove(store, garbage->folders.items[i], &ignored);
     }
     return STATUS_OK;
 }

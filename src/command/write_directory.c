@@ -27,9 +27,11 @@ static Status refuse(Command *command, const char *folder, const char *reason, c
 Status list_plain_folder(Command *command, const char *folder, FileList *out)
 {
     /* Without their links, so that no other spelling of a path gets past these checks. */
-    const char *warehouse = path_follow_links(command->binder.environment->catalog.warehouse,
-                                              command->arena, command->error);
-    NEED(warehouse && (folder = path_follow_links(folder, command->arena, command->error)));
+    const char *warehouse =
+        store_true_path(command->runtime->store, command->binder.environment->catalog.warehouse,
+                        command->arena, command->error);
+    NEED(warehouse && (folder = store_true_path(command->runtime->store, folder, command->arena,
+                                                command->error)));
     if (path_is_within(warehouse, folder))
         return refuse(command, folder, "it holds the warehouse", warehouse);
     for (const char *above = folder; strcmp(above, "/") != 0;) {
@@ -51,17 +53,19 @@ Status list_plain_folder(Command *command, const char *folder, FileList *out)
 /* Lists what the folder holds, unless something that matters would be lost with that. */
 static Status list_old_files(Command *command, const char *folder, FileList *out)
 {
-    const char *warehouse = path_follow_links(command->binder.environment->catalog.warehouse,
-                                              command->arena, command->error);
-    NEED(warehouse && (folder = path_follow_links(folder, command->arena, command->error)));
+    const char *warehouse =
+        store_true_path(command->runtime->store, command->binder.environment->catalog.warehouse,
+                        command->arena, command->error);
+    NEED(warehouse && (folder = store_true_path(command->runtime->store, folder, command->arena,
+                                                command->error)));
     if (path_is_within(folder, warehouse))
         return refuse(command, folder, "it lies inside the warehouse", warehouse);
     const Planner *planner = &command->binder.planner;
     for (uint32_t i = 0; i < planner->scans.count; i++) {
         const FileList *files = &planner->scans.items[i]->scan.source->files;
         for (uint32_t j = 0; j < files->count; j++) {
-            const char *path =
-                path_follow_links(files->items[j].path, command->arena, command->error);
+            const char *path = store_true_path(command->runtime->store, files->items[j].path,
+                                               command->arena, command->error);
             NEED(path);
             if (path_is_within(path, folder))
                 return refuse(command, folder, "the query reads", path);
@@ -125,7 +129,7 @@ Status command_write_directory(Command *command, const Statement *statement)
     /* Backward, so that a folder is empty by its turn. */
     Store *store = command->runtime->store;
     for (uint32_t i = old.count; i-- > 0;) {
-        TRY(store->remove(store, old.items[i].path, command->error));
+        TRY(store_remove(store, old.items[i].path, command->error));
     }
     return STATUS_OK;
 }

@@ -4,6 +4,11 @@
 #include "format/json/json.h"
 #include "store/path.h"
 
+uint64_t metadata_identity(const Metadata *metadata)
+{
+    return hash_mix(hash_text(text_of(metadata->id)), (uint64_t)metadata->created_millis) | 1;
+}
+
 int32_t metadata_partition_position(const Metadata *metadata, uint32_t column)
 {
     for (uint32_t i = 0; i < metadata->partition_columns.count; i++) {
@@ -48,8 +53,10 @@ Status uri_encode(const char *path, Arena *arena, Text *out, Error *error)
     NEED(path);
     Buffer uri = {.memory = arena->memory};
     /* With one slash: Spark matches the files that it scans to the log's by their exact URI. */
-    if (*path == '/') buffer_print(&uri, "file:");
-    percent_encode(text_of(path), is_escaped_in_uri, &uri);
+    buffer_print(&uri, path_scheme_prefix(path));
+    const Text root = strstr(path, ":/") ? path_root(path) : (Text){0};
+    buffer_append_text(&uri, root);
+    percent_encode(text_of(path + root.length), is_escaped_in_uri, &uri);
     out->length = uri.length;
     NEED(out->data = buffer_finish(&uri, arena, error));
     return STATUS_OK;

@@ -26,6 +26,9 @@ typedef struct {
     Properties configuration;
 } Metadata;
 
+/* For FileInfo.table. */
+uint64_t metadata_identity(const Metadata *metadata);
+
 /* The name under which partition values and statistics know a field. */
 static inline const char *field_stored_name(const Field *field)
 {

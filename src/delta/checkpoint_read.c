@@ -20,7 +20,8 @@ typedef struct {
 static Status open_parquet(Runtime *runtime, const FileInfo *info, const Type *wanted, Arena *arena,
                            const DataFile **out, Error *error)
 {
-    const OpenRequest request = {.file = info, .wanted = wanted};
+    /* By its path alone, which keeps the log and its statistics out of the disk cache. */
+    const OpenRequest request = {.file = &(FileInfo){info->path}, .wanted = wanted};
     return parquet_format.open(runtime, &request, arena, out, error);
 }
 
@@ -254,12 +255,16 @@ Status checkpoint_read(Runtime *runtime, const char *folder, const Checkpoint *c
     NameList sidecars = out->sidecars;
     out->sidecars = (NameList){0};
     const char *home = log_path(folder, SIDECAR_FOLDER, arena, error);
-    NEED(home);
+    Arena *expecting = arena_child(arena, error);
+    NEED(home && expecting);
     for (uint32_t i = 0; i < sidecars.count; i++) {
         NEED(sidecars.items[i] =
                  decoded_path_resolve(home, text_of(sidecars.items[i]), arena, error));
+        TRY(store_expect(runtime->store, &(FileInfo){sidecars.items[i]}, expecting, error));
     }
-    return read_files(runtime, &sidecars, arena, out, error);
+    TRY(read_files(runtime, &sidecars, arena, out, error));
+    arena_release(expecting);
+    return STATUS_OK;
 }
 
 typedef struct {

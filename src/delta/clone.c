@@ -103,7 +103,7 @@ static Status copy_file(Runtime *runtime, const char *from, const char *to, Aren
     Store *store = runtime->store;
     const StoreFile *file;
     StoreWriter *writer;
-    TRY(store->open(store, from, scratch, &file, error));
+    TRY(store_open(store, from, scratch, &file, error));
     TRY(store->create(store, to, PUT_IF_ABSENT, scratch, &writer, error));
     void *bytes = arena_allocate(scratch, MIN(file->size, COPY_STEP), error);
     NEED(bytes);

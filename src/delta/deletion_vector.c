@@ -84,7 +84,7 @@ static Status read_stored(Store *store, const DeletionVector *vector, const char
                           Arena *arena, Text *out, Error *error)
 {
     const StoreFile *file;
-    TRY(store->open(store, path, arena, &file, error));
+    TRY(store_open(store, path, arena, &file, error));
     const uint64_t offset = vector->offset == ABSENT ? 0 : (uint64_t)vector->offset;
     const uint64_t size = (uint64_t)vector->size;
     if (offset > file->size || size > file->size || size + 8 > file->size - offset) {

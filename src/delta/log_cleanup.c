@@ -73,7 +73,7 @@ static Status delete_before(const Snapshot *snapshot, int64_t kept, int64_t prot
             is_protected(name, protected_version)) {
             continue;
         }
-        TRY(store->remove(store, file->path, error));
+        TRY(store_remove(store, file->path, error));
     }
     return STATUS_OK;
 }
@@ -116,7 +116,7 @@ static Status delete_unused_sidecars(const Snapshot *snapshot, Arena *scratch, E
         const FileInfo *file = &files.items[i];
         if (file->is_folder || file->modified_millis >= cutoff) continue;
         if (name_list_find(&used, path_name(file->path)) >= 0) continue;
-        TRY(store->remove(store, file->path, error));
+        TRY(store_remove(store, file->path, error));
     }
     return STATUS_OK;
 }

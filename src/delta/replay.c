@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 /* Fewer commits are read sooner than a thread starts. */
-enum { COMMITS_PER_TASK = 32 };
+enum { LOCAL_COMMITS_PER_TASK = 32 };
 
 typedef struct {
     Arena *arena;
@@ -22,14 +22,15 @@ typedef struct {
     Runtime *runtime;
     const char *folder;
     int64_t first, last;
+    int64_t per_task;
     CommitRun *runs;
 } CommitsRead;
 
 static Status read_run(const CommitsRead *read, size_t index, Arena *scratch, Error *error)
 {
     CommitRun *run = &read->runs[index];
-    const int64_t first = read->first + (int64_t)index * COMMITS_PER_TASK;
-    const int64_t count = MIN(read->last - first + 1, COMMITS_PER_TASK);
+    const int64_t first = read->first + (int64_t)index * read->per_task;
+    const int64_t count = MIN(read->last - first + 1, read->per_task);
     for (int64_t version = first; version < first + count; version++) {
         arena_reset(scratch);
         const char *path = log_file_path(read->folder, version, "json", scratch, error);
@@ -52,13 +53,14 @@ static Status read_run_task(void *context, size_t index, Error *error)
 Status replay_read_commits(Runtime *runtime, const char *folder, int64_t first, int64_t last,
                            Arena *arena, LogEntry *out, Error *error)
 {
-    const size_t count = (size_t)(last - first + COMMITS_PER_TASK) / COMMITS_PER_TASK;
-    CommitsRead read = {runtime, folder, first, last};
+    const int64_t per_task = store_is_remote(runtime->store, folder) ? 1 : LOCAL_COMMITS_PER_TASK;
+    const size_t count = (size_t)((last - first + per_task) / per_task);
+    CommitsRead read = {runtime, folder, first, last, per_task};
     NEED(read.runs = ARENA_NEW(arena, CommitRun, count, error));
     for (size_t i = 0; i < count; i++) {
         NEED(read.runs[i].arena = arena_child(arena, error));
     }
-    TRY(parallel_for(runtime->pool, count, read_run_task, &read, error));
+    TRY(parallel_for(store_pool(runtime->store, folder), count, read_run_task, &read, error));
     *out = (LogEntry){0};
     for (size_t i = 0; i < count; i++) {
         TRY(log_entry_append(out, &read.runs[i].entry, arena, error));

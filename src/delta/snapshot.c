@@ -17,6 +17,7 @@ enum {
      * frees the actions that have been superseded. */
     MOST_LAYERS = 1000,
     MOST_NEW_COMMITS = 100,
+    MOST_EXPECTED_COMMITS = 50,
 
     /* The start of a commit holds its time and an id, or the random name of a file. */
     FINGERPRINT_BYTES = 4096,
@@ -91,7 +92,7 @@ static Status hash_start(Store *store, const char *path, Arena *scratch, uint64_
                          Error *error)
 {
     const StoreFile *file;
-    TRY(store->open(store, path, scratch, &file, error));
+    TRY(store_open(store, path, scratch, &file, error));
     char start[FINGERPRINT_BYTES];
     const size_t size = MIN(file->size, sizeof start);
     TRY(file->read(file, 0, size, start, error));
@@ -194,12 +195,43 @@ static Status read_start(SharedSnapshot *shared, LogSegment *segment, Arena *scr
     return STATUS_OK;
 }
 
+static Status expect_commits(Store *store, const char *folder, int64_t first, int64_t last,
+                             Arena *arena, Error *error)
+{
+    for (int64_t version = first; version <= MIN(last, first + MOST_EXPECTED_COMMITS); version++) {
+        TRY(store_expect(store, &(FileInfo){log_file_path(folder, version, "json", arena, error)},
+                         arena, error));
+    }
+    return STATUS_OK;
+}
+
+/* So that the anchor, the checkpoint and the commits take one round trip together. */
+static Status expect_segment(Store *store, const char *folder, const LogSegment *segment,
+                             Arena *arena, Error *error)
+{
+    if (!store_is_remote(store, folder)) return STATUS_OK;
+    TRY(store_expect(store, &(FileInfo){segment->last_file}, arena, error));
+    for (uint32_t i = 0; i < segment->checkpoint.paths.count; i++) {
+        TRY(store_expect(store, &(FileInfo){segment->checkpoint.paths.items[i]}, arena, error));
+    }
+    int64_t next = segment->checkpoint.version + 1;
+    for (uint32_t i = 0; i < segment->compactions.count; i++) {
+        const Compaction compaction = segment->compactions.items[i];
+        TRY(expect_commits(store, folder, next, compaction.first - 1, arena, error));
+        TRY(store_expect(store, &(FileInfo){log_compaction_path(folder, compaction, arena, error)},
+                         arena, error));
+        next = compaction.last + 1;
+    }
+    return expect_commits(store, folder, next, segment->version, arena, error);
+}
+
 static Status load(Runtime *runtime, const char *folder, int64_t version, Arena *scratch,
                    Arena *arena, const Snapshot **out, Error *error)
 {
     LogSegment segment;
     TRY(log_segment_find(runtime->store, folder, version, LATEST_VERSION, scratch, &segment,
                          error));
+    TRY(expect_segment(runtime->store, folder, &segment, scratch, error));
     SharedSnapshot *shared;
     TRY(create_shared(runtime, folder, segment.version, NULL, arena, &shared, error));
     TRY(set_anchor(shared, segment.last_file, error));

@@ -14,7 +14,9 @@ Status snapshot_data_file(const Snapshot *snapshot, uint32_t file, Arena *arena,
                           Error *error)
 {
     const FileAction *action = snapshot->files.items[file];
-    *out = (FileInfo){.size = (uint64_t)action->size, .modified_millis = MAX(action->millis, 0)};
+    *out = (FileInfo){.size = (uint64_t)action->size,
+                      .modified_millis = MAX(action->millis, 0),
+                      .table = metadata_identity(&snapshot->metadata)};
     NEED(out->path = snapshot_file_path(snapshot, file, arena, error));
     return STATUS_OK;
 }

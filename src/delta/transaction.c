@@ -29,7 +29,7 @@ static void end_transaction(void *pointer)
     for (uint32_t i = 0; i < transaction->new_files.count; i++) {
         /* A file that stays is in no version, and so only takes space. */
         Error ignored;
-        store->remove(store, transaction->new_files.items[i], &ignored);
+        store_remove(store, transaction->new_files.items[i], &ignored);
     }
 }
 

@@ -36,11 +36,10 @@ int64_t vacuum_default_retention(const Metadata *metadata)
 
 static Status note_path(Search *search, const char *path, int64_t millis)
 {
+    path = store_true_path(search->store, path, search->arena, search->error);
     /* A file in a store that silt lacks is not in this folder. */
-    if (!path) {
+    if (!path)
         return search->error->error_class == ERROR_UNSUPPORTED_FEATURE ? STATUS_OK : STATUS_FAILED;
-    }
-    NEED(path = path_follow_links(path, search->arena, search->error));
     return LIST_APPEND(search->arena, search->error, &search->uses, (Use){path, millis});
 }
 
@@ -137,7 +136,7 @@ static Status consider_entry(Search *search, const FileInfo *entry, bool *is_gar
 {
     *is_garbage = false;
     if (is_hidden(search, path_name(entry->path))) return STATUS_OK;
-    const char *target = path_follow_links(entry->path, search->arena, search->error);
+    const char *target = store_true_path(search->store, entry->path, search->arena, search->error);
     NEED(target);
     if (strcmp(target, entry->path) != 0) return STATUS_OK;
     if (!entry->is_folder) return consider_file(search, entry, is_garbage);
@@ -222,7 +221,7 @@ Status vacuum_find(const Snapshot *snapshot, int64_t retention_millis, bool is_l
         .arena = arena,
         .error = error,
     };
-    NEED(search.root = path_follow_links(snapshot->folder, arena, error));
+    NEED(search.root = store_true_path(search.store, snapshot->folder, arena, error));
     TRY(note_actions(&search, &snapshot->files, false));
     TRY(note_actions(&search, &snapshot->tombstones, true));
     if (is_lite || retention_millis > vacuum_default_retention(&snapshot->metadata)) {

@@ -10,7 +10,7 @@
 
 #include <pthread.h>
 
-enum { LEAST_COPIED_ROWS = ROW_GROUP_ROWS / 2, MOST_GROUP_FILES = 2048 };
+enum { LEAST_COPIED_ROWS = ROW_GROUP_ROWS / 2, MOST_GROUP_FILES = 2048, EXPECTED_FILES = 32 };
 
 typedef struct {
     const Source *table;
@@ -195,15 +195,30 @@ static Status take_file(Lane *lane, uint32_t number, Arena *arena, Error *error)
     return STATUS_OK;
 }
 
+static Status expect_files(const Lane *lane, uint32_t first, Arena *arena, Error *error)
+{
+    const Compaction *compaction = lane->work->compaction;
+    Runtime *runtime = compaction->files->runtime;
+    if (!source_is_remote(runtime, compaction->table)) return STATUS_OK;
+    arena_reset(arena);
+    for (uint32_t i = first; i < MIN(first + EXPECTED_FILES, lane->file_count); i++) {
+        TRY(source_file_expect(runtime, compaction->table, lane->files[i], arena, error));
+    }
+    return STATUS_OK;
+}
+
 static Status run_lane(void *context, size_t index, Error *error)
 {
     Lane *lane = (Lane *)context + index;
     Arena arena = {.memory = lane->holding->memory};
+    Arena expecting = arena;
     Status status = STATUS_OK;
     for (uint32_t i = 0; status == STATUS_OK && i < lane->file_count; i++) {
-        status = take_file(lane, lane->files[i], &arena, error);
+        if (i % EXPECTED_FILES == 0) status = expect_files(lane, i, &expecting, error);
+        if (status == STATUS_OK) status = take_file(lane, lane->files[i], &arena, error);
         arena_reset(&arena);
     }
+    arena_release(&expecting);
     arena_release(&arena);
     return status;
 }

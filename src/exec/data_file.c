@@ -5,7 +5,11 @@
 #include "delta/row_tracking.h"
 #include "store/path.h"
 
-enum { DEFAULT_FILE_SIZE = 128 << 20, LEAST_ROW_GROUP_BYTES = 256 << 10 };
+enum {
+    DEFAULT_FILE_SIZE = 128 << 20,
+    LEAST_ROW_GROUP_BYTES = 256 << 10,
+    LOCAL_FILE_BYTES = 256 << 10
+};
 
 /* Rows are held about three times on their way into a file: staged, sorted and encoded. A statement
  * may write change data too, and its plan needs the other half of the memory. */
@@ -51,6 +55,9 @@ TableFiles *table_files_create(Runtime *runtime, Transaction *transaction, FileK
     files->transaction = transaction;
     files->thread_bytes = thread_bytes(runtime);
     files->row_group_bytes = MIN(files->thread_bytes, (size_t)ROW_GROUP_BYTES);
+    files->open_file_bytes = store_is_remote(runtime->store, transaction_folder(transaction))
+                                 ? STORE_PART_SIZE
+                                 : LOCAL_FILE_BYTES;
     files->target_size = DEFAULT_FILE_SIZE;
     const char *size = properties_get(&metadata->configuration, "delta.targetFileSize");
     if (size && !parse_byte_size(text_of(size), &files->target_size)) {
@@ -101,7 +108,7 @@ void data_file_discard(const NewDataFile *file)
 {
     Store *store = file->files->runtime->store;
     Error ignored; /* VACUUM takes what stays. */
-    store->remove(store, file->full_path, &ignored);
+    store_remove(store, file->full_path, &ignored);
 }
 
 Status data_file_finish(NewDataFile *file, Error *error)

@@ -29,6 +29,8 @@ typedef struct {
     size_t thread_bytes; /* The decoded rows that the memory limit lets one thread hold. */
     size_t row_group_bytes; /* That, but at most ROW_GROUP_BYTES. */
 
+    size_t open_file_bytes; /* What an open file may hold in memory. */
+
     atomic_uint_fast64_t file_count; /* Of those that are finished, like `bytes` and `rows`. */
     atomic_uint_fast64_t bytes;
     atomic_uint_fast64_t rows;

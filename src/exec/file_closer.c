@@ -1,7 +1,5 @@
 #include "exec/file_closer.h"
 
-enum { CLOSING_FILE_BYTES = 512 << 10 };
-
 typedef struct {
     Errand errand;
     NewDataFile file;
@@ -32,7 +30,7 @@ FileCloser *file_closer_create(const TableFiles *files, Arena *arena, Error *err
     FileCloser *closer = ARENA_NEW(arena, FileCloser, 1, error);
     if (!closer) return NULL;
     closer->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    closer->most = MIN(files->row_group_bytes / CLOSING_FILE_BYTES + 1, MOST_CLOSING_FILES);
+    closer->most = MIN(files->thread_bytes / files->open_file_bytes / 2 + 1, MOST_CLOSING_FILES);
     TRY_OR_NULL(arena_defer(arena, drop_all, closer, error));
     return closer;
 }

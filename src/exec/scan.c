@@ -7,10 +7,11 @@
 #include "exec/column_cache.h"
 #include "exec/page_filter.h"
 #include "exec/pipeline.h"
+#include "exec/read_ahead.h"
 #include "expr/prune.h"
 #include "plan/source_file.h"
 
-enum { MOST_OPEN_FILES = 64, NOT_STORED = INT32_MAX };
+enum { MOST_OPEN_FILES = 64, FIRST_REMOTE_FILES = 32, NOT_STORED = INT32_MAX };
 
 /* A column that the scan outputs or filters on. */
 typedef struct {
@@ -51,6 +52,10 @@ typedef struct {
     Arena **readers;
     OpenFile files[MOST_OPEN_FILES];
     LIST(Morsel) morsels;
+
+    bool is_remote;
+    Arena *expecting; /* Holds the ends of the next group's files, and `ahead`. */
+    ReadAhead *ahead;
 } Scanner;
 
 /* The rows of a window that are still in the running. */
@@ -157,6 +162,7 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
     const Morsel *morsel = &scanner->morsels.items[worker->morsel];
     const DataFile *data = morsel->file->content.data;
     Arena *arena = scanner->readers[worker->index];
+    if (scanner->is_remote) TRY(read_ahead_begin(scanner->ahead, worker->morsel, worker->error));
     SplitReader *reader;
     TRY(data->read_split(data, morsel->split, arena, &reader, worker->error));
     TRY(column_cache_wrap(scanner->execution->runtime->column_cache, &morsel->file->content,
@@ -183,6 +189,7 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
         first_row += count;
     }
     arena_reset(arena);
+    if (scanner->is_remote) read_ahead_end(scanner->ahead, worker->morsel);
     scanner->execution->runtime->progress_done += split_share(scanner, morsel->file);
     return STATUS_OK;
 }
@@ -282,10 +289,36 @@ static Status open_file(void *context, size_t index, Error *error)
     return choose_splits(scanner, file, error);
 }
 
+static Status plan_downloads(Scanner *scanner, uint32_t last_file)
+{
+    Execution *execution = scanner->execution;
+    const Source *source = scanner->source;
+    const uint8_t *chosen = scanner->plan->scan.chosen;
+    arena_reset(scanner->expecting);
+    NEED(scanner->ahead = read_ahead_create(scanner->expecting, execution->error));
+    for (const Morsel *morsel = scanner->morsels.items;
+         morsel < scanner->morsels.items + scanner->morsels.count; morsel++) {
+        TRY(read_ahead_add(scanner->ahead, morsel->file->content.data, morsel->split,
+                           execution->error));
+    }
+    if (scanner->morsels.count) TRY(read_ahead_begin(scanner->ahead, 0, execution->error));
+    if (source->format != &parquet_format) return STATUS_OK;
+    for (uint32_t file = last_file + 1, count = 0;
+         file < source->zones->count && count < MOST_OPEN_FILES; file++) {
+        if (chosen && !chosen[file]) continue;
+        TRY(source_file_expect(execution->runtime, source, file, scanner->expecting,
+                               execution->error));
+        count++;
+    }
+    return STATUS_OK;
+}
+
 static Status scan_files(Scanner *scanner, Scan *scan, uint32_t file_count, Operator *consumer)
 {
     Execution *execution = scanner->execution;
-    TRY(parallel_for(execution->runtime->pool, file_count, open_file, scanner, execution->error));
+    Runtime *runtime = execution->runtime;
+    TRY(parallel_for(scanner->is_remote ? runtime->store->waiting_pool : runtime->pool, file_count,
+                     open_file, scanner, execution->error));
     scanner->morsels.count = 0;
     for (uint32_t i = 0; i < file_count; i++) {
         const OpenFile *file = &scanner->files[i];
@@ -302,6 +335,8 @@ static Status scan_files(Scanner *scanner, Scan *scan, uint32_t file_count, Oper
                 morsel.first_row += (int64_t)vector_integer(splits->row_count, morsel.split);
         }
     }
+    if (scanner->is_remote && file_count)
+        TRY(plan_downloads(scanner, scanner->files[file_count - 1].file));
     scan->files_read += file_count;
     scan->row_groups_read += scanner->morsels.count;
     return run_source(execution, scanner->morsels.count, scan_split, scanner, consumer);
@@ -383,6 +418,8 @@ static Status prepare(Scanner *scanner)
     }
     NEED(scanner->predicate = scan_predicate(execution->planner, plan));
     NEED(scanner->readers = worker_arenas(execution, execution->arena));
+    scanner->is_remote = source_is_remote(execution->runtime, scanner->source);
+    NEED(scanner->expecting = arena_child(execution->arena, execution->error));
     TRY(locate_columns(scanner));
     return page_filter_create(scanner->predicate, stored_position, scanner, execution->arena,
                               &scanner->page_filter, execution->error);
@@ -402,7 +439,7 @@ Status execute_scan(Execution *execution, Plan *plan, Operator *consumer)
     }
 
     /* The groups start small, as a LIMIT may be content with the first file. */
-    uint32_t group_size = execution->worker_count;
+    uint32_t group_size = scanner->is_remote ? FIRST_REMOTE_FILES / 2 : execution->worker_count;
     for (uint32_t file = 0; file < total && wants_more(execution, consumer);) {
         group_size = MIN(2 * group_size, MOST_OPEN_FILES);
         uint32_t count = 0;
@@ -415,5 +452,6 @@ Status execute_scan(Execution *execution, Plan *plan, Operator *consumer)
         }
         TRY(scan_files(scanner, scan, count, consumer));
     }
+    arena_release(scanner->expecting);
     return STATUS_OK;
 }

@@ -14,7 +14,7 @@ enum {
 
     /* Two writers and the rest of a statement stay under 256. */
     MOST_OPEN_FILES = 116 - MOST_CLOSING_FILES,
-    OPEN_FILE_BYTES = 256 << 10,
+
 };
 
 typedef LIST(Partition *) PartitionList;
@@ -299,7 +299,8 @@ Operator *table_writer_create(Execution *execution, TableFiles *files)
     if (!writer->staging || !writer->arena || !writer->sorter || !writer->output) return NULL;
     const size_t share = files->thread_bytes * execution->worker_count;
     writer->most_waiting_bytes = MIN(2 * share, (size_t)MOST_WAITING_BYTES);
-    writer->most_open_files = (uint32_t)MIN(share / OPEN_FILE_BYTES, (size_t)MOST_OPEN_FILES);
+    writer->most_open_files =
+        (uint32_t)MIN(MAX(share / files->open_file_bytes, 1), (size_t)MOST_OPEN_FILES);
     for (uint32_t i = 0; i < columns->count; i++) {
         types[i] = metadata->schema->fields[columns->items[i]].type;
     }

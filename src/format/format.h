@@ -46,6 +46,11 @@ struct DataFile {
     Status (*read_split)(const DataFile *file, uint32_t split, Arena *arena, SplitReader **out,
                          Error *error);
 
+    /* Optional: begins to fetch what read_split will need, and holds it until `arena` is released.
+     * It adds the bytes of that to `*size`. */
+    Status (*expect_split)(const DataFile *file, uint32_t split, Arena *arena, uint64_t *size,
+                           Error *error);
+
     /* Optional: the pages of one column in a split, as consecutive zones in which only that column
      * has bounds. There are none if the file does not tell them. */
     Status (*page_zones)(const DataFile *file, uint32_t split, ColumnPath path, Arena *arena,

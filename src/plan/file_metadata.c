@@ -56,10 +56,9 @@ const Expr *bind_input_file_name(Binder *binder, const Scope *scope, const Node 
         error_set(context->error, ERROR_WRONG_NUM_ARGS, "input_file_name takes no argument");
     } else if (found.count == 1) {
         const Expr *path = expr_field(context, found.items[0].value, 0);
-        const Expr *start = expr_integer(context, type_of(TYPE_INT), (int)strlen("file:") + 1);
-        const Expr *url = expr_call(context, "concat",
-                                    EXPRS(expr_string(context, text_of("file://")),
-                                          expr_call(context, "substr", EXPRS(path, start))));
+        const Expr *url = expr_call(context, "regexp_replace",
+                                    EXPRS(path, expr_string(context, text_of("^file:")),
+                                          expr_string(context, text_of("file://"))));
         return as_written(context, url);
     } else if (binder->planner.scans.count == 0) {
         return as_written(context, expr_string(context, text_of("")));

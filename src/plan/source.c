@@ -97,7 +97,7 @@ const Vector *source_metadata(const Source *source, uint32_t file, const Type *t
     }
     const Vector *size = vector_of_integer(type_of(TYPE_BIGINT), info.size, arena, error);
     const Vector *const values[] = {
-        url_value("file:", info.path, arena, error),
+        url_value(path_scheme_prefix(info.path), info.path, arena, error),
         url_value("", path_name(info.path), arena, error),
         size,
         vector_of_integer(type_of(TYPE_BIGINT), 0, arena, error),

@@ -98,7 +98,10 @@ const Source *source_of_changes(const Snapshot *reading, const ChangedFileList *
         const FileAction *action = changes->items[i].action;
         const FileInfo file = {
             .path = decoded_path_resolve(reading->folder, action->decoded_path, arena, error),
-            .size = (uint64_t)action->size};
+            .size = (uint64_t)action->size,
+            .modified_millis = action->is_remove ? 0 : MAX(action->millis, 0),
+            /* A remove need not state the size. */
+            .table = action->size > 0 ? metadata_identity(&reading->metadata) : 0};
         if (!file.path) return NULL;
         TRY_OR_NULL(LIST_APPEND(arena, error, &source->files, file));
         TRY_OR_NULL(LIST_APPEND(arena, error, &bounds->actions, action));

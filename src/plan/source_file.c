@@ -63,6 +63,22 @@ Status source_file_open(Runtime *runtime, const Source *source, uint32_t file, c
     return STATUS_FAILED;
 }
 
+bool source_is_remote(const Runtime *runtime, const Source *source)
+{
+    if (source->snapshot) return store_is_remote(runtime->store, source->snapshot->folder);
+    return source->files.count && store_is_remote(runtime->store, source->files.items[0].path);
+}
+
+Status source_file_expect(Runtime *runtime, const Source *source, uint32_t file, Arena *arena,
+                          Error *error)
+{
+    if (!source->snapshot)
+        return store_expect(runtime->store, &source->files.items[file], arena, error);
+    FileInfo info;
+    TRY(snapshot_data_file(source->snapshot, file, arena, &info, error));
+    return store_expect(runtime->store, &info, arena, error);
+}
+
 bool source_file_overrides(const SourceFile *file, uint32_t column)
 {
     /* The very string, as a table without a feed may have a column of that name. */

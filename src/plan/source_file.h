@@ -19,6 +19,13 @@ typedef struct {
 MUST_CHECK Status source_file_open(Runtime *runtime, const Source *source, uint32_t file,
                                    const Type *wanted, Arena *arena, SourceFile *out, Error *error);
 
+/* Whether its files lie in an object store. */
+bool source_is_remote(const Runtime *runtime, const Source *source);
+
+/* store_expect, for one of its files. */
+MUST_CHECK Status source_file_expect(Runtime *runtime, const Source *source, uint32_t file,
+                                     Arena *arena, Error *error);
+
 /* Whether a column of `wanted` has its value from the log, whatever the file says of it. */
 bool source_file_overrides(const SourceFile *file, uint32_t column);
 

@@ -10,6 +10,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -53,7 +54,7 @@ static Status read_range(const StoreFile *file, uint64_t offset, size_t size, vo
                          Error *error)
 {
     const int descriptor = ((const LocalFile *)file)->descriptor;
-    ((const LocalFile *)file)->store->request_count++;
+    ((const LocalFile *)file)->store->runtime->store_requests++;
     for (size_t done = 0; done < size;) {
         const ssize_t got =
             pread(descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
@@ -72,9 +73,10 @@ static void close_file(void *file)
     close(((LocalFile *)file)->descriptor);
 }
 
-static Status open_file(Store *store, const char *path, Arena *arena, const StoreFile **out,
+static Status open_file(Store *store, const FileInfo *info, Arena *arena, const StoreFile **out,
                         Error *error)
 {
+    const char *path = info->path;
     LocalFile *file = ARENA_NEW(arena, LocalFile, 1, error);
     NEED(file);
     NEED(file->file.path = arena_text(arena, text_of(path), error));
@@ -167,7 +169,7 @@ static Status finish_file(StoreWriter *base, Error *error)
 static Status create_file(Store *store, const char *path, PutMode mode, Arena *arena,
                           StoreWriter **out, Error *error)
 {
-    store->request_count++;
+    store->runtime->store_requests++;
     LocalWriter *writer = ARENA_NEW(arena, LocalWriter, 1, error);
     NEED(writer);
     *writer = (LocalWriter){.writer = {append_bytes, finish_file},
@@ -187,7 +189,7 @@ static Status create_file(Store *store, const char *path, PutMode mode, Arena *a
 
 static Status stat_file(Store *store, const char *path, FileInfo *out, Error *error)
 {
-    store->request_count++;
+    store->runtime->store_requests++;
     struct stat status;
     if (stat(path, &status) != 0) return fail_on("find", path, error);
     *out = (FileInfo){
@@ -254,21 +256,35 @@ static int compare_paths(const void *left, const void *right)
 static Status list_files(Store *store, const char *folder, ListOptions options, Arena *arena,
                          FileList *out, Error *error)
 {
-    store->request_count++;
+    store->runtime->store_requests++;
     *out = (FileList){0};
     TRY(list_folder(store, folder, options, arena, out, error));
     if (out->count) qsort(out->items, out->count, sizeof *out->items, compare_paths);
     return STATUS_OK;
 }
 
-static Status remove_file(Store *store, const char *path, Error *error)
+static Status remove_files(Store *store, const char *const *paths, size_t count, Error *error)
 {
-    store->request_count++;
-    return remove(path) == 0 || errno == ENOENT ? STATUS_OK : fail_on("remove", path, error);
+    for (size_t i = 0; i < count; i++) {
+        store->runtime->store_requests++;
+        if (remove(paths[i]) != 0 && errno != ENOENT) return fail_on("remove", paths[i], error);
+    }
+    return STATUS_OK;
+}
+
+/* The path of a missing file stays as it is. */
+static const char *follow_links(Store *store, const char *path, Arena *arena, Error *error)
+{
+    char target[PATH_MAX];
+    if (realpath(path, target)) return arena_text(arena, text_of(target), error);
+    if (errno == ENOENT || errno == ENOTDIR) return path;
+    fail_on("find", path, error);
+    return NULL;
 }
 
 Store *local_store_create(Runtime *runtime, Arena *arena, Error *error)
 {
-    const Store local = {open_file, create_file, stat_file, list_files, remove_file, runtime};
+    const Store local = {open_file,    create_file,  stat_file,         list_files,
+                         remove_files, follow_links, .runtime = runtime};
     return arena_copy(arena, &local, sizeof local, error);
 }

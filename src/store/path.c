@@ -6,13 +6,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void append_names(const char *path, Buffer *out)
+/* `..` stops at the root, of which `out` has `root_length` bytes. */
+static void append_names(const char *path, size_t root_length, Buffer *out)
 {
     while (*path) {
         const Text name = {path, strcspn(path, "/")};
         path += name.length + (path[name.length] == '/');
         if (text_is(name, "..")) {
-            while (out->length && out->data[--out->length] != '/') {
+            while (out->length > root_length && out->data[--out->length] != '/') {
             }
         } else if (name.length && !text_is(name, ".")) {
             buffer_append_byte(out, '/');
@@ -21,31 +22,42 @@ static void append_names(const char *path, Buffer *out)
     }
 }
 
+Text path_root(const char *path)
+{
+    const size_t scheme = strspn(path, "abcdefghijklmnopqrstuvwxyz0123456789");
+    if (scheme == 0 || path[scheme] != ':') return (Text){path, 0};
+    const char *rest = path + scheme + 1;
+    if (rest[0] == '/' && rest[1] == '/' && rest[2] && rest[2] != '/')
+        rest += 2 + strcspn(rest + 2, "/");
+    return (Text){path, *rest == '/' || *rest == '\0' ? (size_t)(rest - path) : 0};
+}
+
 const char *path_resolve(const char *typed, Arena *arena, Error *error)
 {
-    const Text scheme = {typed, strspn(typed, "abcdefghijklmnopqrstuvwxyz0123456789")};
-    if (scheme.length && text_starts_with(text_of(typed + scheme.length), ":/")) {
-        if (!text_is(scheme, "file")) {
-            error_set(error, ERROR_UNSUPPORTED_FEATURE,
-                      "paths that start with %.*s: are not supported", TEXT_ARGUMENT(scheme));
-            return NULL;
-        }
-        typed += scheme.length + 1;
-    }
+    if (text_starts_with(text_of(typed), "file:/")) typed += strlen("file:");
     if (!*typed) {
         error_set(error, ERROR_PATH_NOT_FOUND, "the path is empty");
         return NULL;
     }
+    const Text root = path_root(typed);
+    if (text_starts_with(root, "https://") || text_starts_with(root, "http://"))
+        return arena_text(arena, text_of(typed), error);
     char current[PATH_MAX] = "";
-    if (*typed != '/' && !getcwd(current, sizeof current)) {
+    if (*typed != '/' && root.length == 0 && !getcwd(current, sizeof current)) {
         error_set(error, ERROR_IO_ERROR, "cannot find the current folder: %s", strerror(errno));
         return NULL;
     }
     Buffer path = {.memory = arena->memory};
-    append_names(current, &path);
-    append_names(typed, &path);
+    buffer_append_text(&path, root);
+    append_names(current, 0, &path);
+    append_names(typed + root.length, root.length, &path);
     if (path.length == 0) buffer_append_byte(&path, '/');
     return buffer_finish(&path, arena, error);
+}
+
+const char *path_scheme_prefix(const char *path)
+{
+    return *path == '/' ? "file:" : "";
 }
 
 const char *path_join(const char *folder, const char *name, Arena *arena, Error *error)
@@ -64,16 +76,8 @@ const char *path_join(const char *folder, const char *name, Arena *arena, Error 
 const char *path_parent(const char *path, Arena *arena, Error *error)
 {
     const size_t with_slash = (size_t)(path_name(path) - path);
-    return arena_text(arena, (Text){path, with_slash > 1 ? with_slash - 1 : with_slash}, error);
-}
-
-const char *path_follow_links(const char *path, Arena *arena, Error *error)
-{
-    char target[PATH_MAX];
-    if (realpath(path, target)) return arena_text(arena, text_of(target), error);
-    if (errno == ENOENT || errno == ENOTDIR) return path;
-    error_set(error, ERROR_IO_ERROR, "cannot find %s: %s", path, strerror(errno));
-    return NULL;
+    const size_t length = with_slash > 1 ? with_slash - 1 : with_slash;
+    return arena_text(arena, (Text){path, MAX(length, path_root(path).length)}, error);
 }
 
 bool path_is_within(const char *path, const char *folder)

@@ -1,4 +1,6 @@
-/* path.h: the paths that a store takes: absolute, with `/` between names and none at the end. */
+/* path.h: the paths that a store takes: absolute, with `/` between names and none at the end.
+ *
+ * A remote one begins with a root, such as `s3://bucket` or `dbfs:`. Nothing in it is escaped. */
 #ifndef SILT_STORE_PATH_H
 #define SILT_STORE_PATH_H
 
@@ -6,7 +8,7 @@
 #include "base/properties.h"
 
 /* Turns what a user typed, a relative path or a `file:` URL too, into a store's path, with `.` and
- * `..` resolved. A URL of any other scheme is refused by its name. */
+ * `..` resolved.  The address of a web server stays as it is. */
 MUST_CHECK const char *path_resolve(const char *typed, Arena *arena, Error *error);
 
 /* Passes a NULL `folder` or `name` on, as an earlier failure. */
@@ -14,9 +16,11 @@ MUST_CHECK const char *path_join(const char *folder, const char *name, Arena *ar
 
 MUST_CHECK const char *path_parent(const char *path, Arena *arena, Error *error);
 
-/* The one spelling of an existing file's path that holds no symbolic link, `.` or `..`. The path of
- * a missing file stays as it is. */
-MUST_CHECK const char *path_follow_links(const char *path, Arena *arena, Error *error);
+/* Empty for a local path. */
+Text path_root(const char *path);
+
+/* What Spark shows before a path: `file:` if it is local, and else nothing. */
+const char *path_scheme_prefix(const char *path);
 
 /* Whether `path` is `folder`, or lies below it. */
 bool path_is_within(const char *path, const char *folder);

@@ -4,7 +4,7 @@ static Status read_whole(Store *store, const char *path, Arena *scratch, Arena *
                          Error *error)
 {
     const StoreFile *file;
-    TRY(store->open(store, path, scratch, &file, error));
+    TRY(store_open(store, path, scratch, &file, error));
     char *bytes = arena_allocate(arena, file->size + STORE_READ_PADDING, error);
     NEED(bytes);
     TRY(file->read(file, 0, file->size, bytes, error));
@@ -44,4 +44,36 @@ Status store_exists(Store *store, const char *path, bool *out, Error *error)
     FileInfo info;
     *out = store->stat(store, path, &info, error) == STATUS_OK;
     return *out || error->error_class == ERROR_PATH_NOT_FOUND ? STATUS_OK : STATUS_FAILED;
+}
+
+Status store_open(Store *store, const char *path, Arena *arena, const StoreFile **out, Error *error)
+{
+    return store->open(store, &(FileInfo){path}, arena, out, error);
+}
+
+Status store_remove(Store *store, const char *path, Error *error)
+{
+    return store->remove(store, &path, 1, error);
+}
+
+const char *store_true_path(Store *store, const char *path, Arena *arena, Error *error)
+{
+    return path ? store->true_path(store, path, arena, error) : NULL;
+}
+
+bool store_is_remote(const Store *store, const char *path)
+{
+    return store->is_remote && store->is_remote(store, path);
+}
+
+ThreadPool *store_pool(const Store *store, const char *path)
+{
+    return store_is_remote(store, path) ? store->waiting_pool : store->runtime->pool;
+}
+
+Status store_expect(Store *store, const FileInfo *file, Arena *arena, Error *error)
+{
+    NEED(file->path);
+    return store_is_remote(store, file->path) ? store->expect(store, file, arena, error)
+                                              : STATUS_OK;
 }

@@ -13,9 +13,17 @@ typedef struct {
     uint64_t size;
     int64_t modified_millis;
     bool is_folder;
+
+    /* Either of these vouches for `size`, and lets a remote store keep the file's bytes. */
+    uint64_t etag;  /* From the store: it changes with the content. */
+    uint64_t table; /* From the id of a table whose log names the file, with this size and time. */
 } FileInfo;
 
 typedef LIST(FileInfo) FileList;
+
+typedef struct {
+    uint64_t offset, size;
+} ByteRange;
 
 /* An open file. Several threads may read it at once. It closes with the arena that it is in. */
 typedef struct StoreFile StoreFile;
@@ -26,6 +34,11 @@ struct StoreFile {
 
     /* Reads exactly `size` bytes. */
     Status (*read)(const StoreFile *file, uint64_t offset, size_t size, void *bytes, Error *error);
+
+    /* NULL for a local file. It begins to fetch these ascending ranges, and holds them until
+     * `arena` is released. */
+    Status (*expect)(const StoreFile *file, const ByteRange *ranges, uint32_t count, Arena *arena,
+                     Error *error);
 };
 
 typedef enum {
@@ -51,7 +64,8 @@ typedef struct {
 } ListOptions;
 
 struct Store {
-    Status (*open)(Store *store, const char *path, Arena *arena, const StoreFile **out,
+    /* Only the path of `file` is needed. */
+    Status (*open)(Store *store, const FileInfo *file, Arena *arena, const StoreFile **out,
                    Error *error);
 
     /* Makes the folders on the way, too. */
@@ -65,12 +79,22 @@ struct Store {
     Status (*list)(Store *store, const char *folder, ListOptions options, Arena *arena,
                    FileList *out, Error *error);
 
-    /* Removes a file or an empty folder. One that is already gone is no error. */
-    Status (*remove)(Store *store, const char *path, Error *error);
+    /* Removes files or empty folders, several in no certain order. One that is gone is no error. */
+    Status (*remove)(Store *store, const char *const *paths, size_t count, Error *error);
+
+    /* The one spelling of a path, among all that symbolic links, mounts and schemes allow. */
+    const char *(*true_path)(Store *store, const char *path, Arena *arena, Error *error);
+
+    /* These two are NULL in a store that is all local; see store_is_remote and store_expect. */
+    bool (*is_remote)(const Store *store, const char *path);
+    Status (*expect)(Store *store, const FileInfo *file, Arena *arena, Error *error);
 
     Runtime *runtime;
-    atomic_uint_fast64_t request_count; /* Its calls so far, and the reads of its files. */
+    ThreadPool *waiting_pool;
 };
+
+/* A remote file that is being written holds up to this much in memory, and as much in flight. */
+enum { STORE_PART_SIZE = 8 << 20 };
 
 /* The file system of this machine. */
 MUST_CHECK Store *local_store_create(Runtime *runtime, Arena *arena, Error *error);
@@ -86,5 +110,23 @@ MUST_CHECK Status store_put(Store *store, const char *path, PutMode mode, Text c
                             Arena *arena, Error *error);
 
 MUST_CHECK Status store_exists(Store *store, const char *path, bool *out, Error *error);
+
+MUST_CHECK Status store_open(Store *store, const char *path, Arena *arena, const StoreFile **out,
+                             Error *error);
+Status store_remove(Store *store, const char *path, Error *error);
+
+/* Store.true_path. It passes a NULL `path` on, as an earlier failure. */
+MUST_CHECK const char *store_true_path(Store *store, const char *path, Arena *arena, Error *error);
+
+/* Whether each call on the path waits for a network. */
+bool store_is_remote(const Store *store, const char *path);
+
+/* For a loop whose tasks each make a few small calls there: many threads if it is remote. */
+ThreadPool *store_pool(const Store *store, const char *path);
+
+/* Says that the file will be opened before `arena` is released, so that a remote store can begin:
+ * with its end if its size is vouched for, and else with its start. In that second case the next
+ * `open`, and every `stat` before it, sees the file as it is now, or its absence. */
+MUST_CHECK Status store_expect(Store *store, const FileInfo *file, Arena *arena, Error *error);
 
 #endif

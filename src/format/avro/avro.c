@@ -104,14 +104,14 @@ static Status read_header(AvroFile *file, FileWindow *input, const Type *wanted,
     return STATUS_OK;
 }
 
-static Status open_input(Runtime *runtime, const char *path, const Type *wanted, Arena *arena,
+static Status open_input(Runtime *runtime, const FileInfo *info, const Type *wanted, Arena *arena,
                          AvroFile *file, FileWindow *input, Error *error)
 {
     *file = (AvroFile){.runtime = runtime};
-    TRY(runtime->store->open(runtime->store, path, arena, &file->stored, error));
+    TRY(runtime->store->open(runtime->store, info, arena, &file->stored, error));
     TRY(file_window_open(runtime, file->stored, file->stored->size, arena, input, error));
     if (read_header(file, input, wanted, arena, error) == STATUS_OK) return STATUS_OK;
-    error_prefix(error, "cannot read %s", path);
+    error_prefix(error, "cannot read %s", info->path);
     return STATUS_FAILED;
 }
 
@@ -292,7 +292,7 @@ static Status open_file(Runtime *runtime, const OpenRequest *request, Arena *are
     AvroFile *file = ARENA_ARRAY(arena, AvroFile, 1, error);
     NEED(file);
     FileWindow input;
-    TRY(open_input(runtime, request->file->path, request->wanted, arena, file, &input, error));
+    TRY(open_input(runtime, request->file, request->wanted, arena, file, &input, error));
     const uint64_t size = file->stored->size - file->first_block;
     file->data_file =
         (DataFile){(uint32_t)((size + SPLIT_SIZE - 1) / SPLIT_SIZE), NULL, read_split};
@@ -301,11 +301,12 @@ static Status open_file(Runtime *runtime, const OpenRequest *request, Arena *are
 }
 
 /* The rows are estimated from the first block. */
-static Status describe(Runtime *runtime, const char *path, Arena *arena, Layout *out, Error *error)
+static Status describe(Runtime *runtime, const FileInfo *info, Arena *arena, Layout *out,
+                       Error *error)
 {
     AvroFile file;
     FileWindow input;
-    TRY(open_input(runtime, path, NULL, arena, &file, &input, error));
+    TRY(open_input(runtime, info, NULL, arena, &file, &input, error));
     out->schema = file.schema->type;
     ByteReader in;
     TRY(file_window_fetch(&input, file.first_block, BLOCK_HEAD_SIZE, &in, error));

@@ -57,12 +57,12 @@ static const Type *copy_type(const Type *type, Arena *arena, Error *error)
 }
 
 /* Adds a file to the layout. All of it stays in `scratch`, but for a schema that is news. */
-static Status inspect_file(Runtime *runtime, DescribeFile describe, const char *path,
+static Status inspect_file(Runtime *runtime, DescribeFile describe, const FileInfo *info,
                            bool is_declared, Arena *arena, Arena *scratch, Layout *layout,
                            Error *error)
 {
     Layout file = {0};
-    TRY(describe(runtime, path, scratch, &file, error));
+    TRY(describe(runtime, info, scratch, &file, error));
     layout->estimated_rows += file.estimated_rows;
     if (is_declared || (layout->schema && type_equal(layout->schema, file.schema))) {
         return STATUS_OK;
@@ -72,8 +72,20 @@ static Status inspect_file(Runtime *runtime, DescribeFile describe, const char *
     if (!layout->schema) {
         layout->schema = lasting;
     } else if (merge_fields(layout->schema, lasting, arena, &layout->schema, error) != STATUS_OK) {
-        error_prefix(error, "cannot merge the schema of %s", path);
+        error_prefix(error, "cannot merge the schema of %s", info->path);
         return STATUS_FAILED;
+    }
+    return STATUS_OK;
+}
+
+enum { EXPECTED_FILES = 64 };
+
+static Status expect_files(Store *store, const FileList *files, uint32_t first, Arena *arena,
+                           Error *error)
+{
+    arena_reset(arena);
+    for (uint32_t i = first; i < MIN(first + EXPECTED_FILES, files->count); i++) {
+        TRY(store_expect(store, &files->items[i], arena, error));
     }
     return STATUS_OK;
 }
@@ -90,6 +102,8 @@ Status inspect_stated_schemas(Runtime *runtime, const char *format_name, Describ
         return FAIL(error, ERROR_UNABLE_TO_INFER_SCHEMA, "there is no %s file to read",
                     format_name);
     }
+    Arena *expecting = arena_child(arena, error);
+    NEED(expecting);
     double inspected_size = 0;
     double total_size = 0;
     for (uint32_t i = 0; i < files->count; i++) {
@@ -97,12 +111,15 @@ Status inspect_stated_schemas(Runtime *runtime, const char *format_name, Describ
         if (i > 0 && (declared || merges == CHOICE_NO)) continue;
         inspected_size += (double)files->items[i].size;
         TRY(runtime_check_canceled(runtime, error));
+        if (i % EXPECTED_FILES == 0 && !declared && merges != CHOICE_NO)
+            TRY(expect_files(runtime->store, files, i, expecting, error));
         Arena scratch = {.memory = runtime->memory};
-        const Status status = inspect_file(runtime, describe, files->items[i].path,
-                                           declared != NULL, arena, &scratch, out, error);
+        const Status status = inspect_file(runtime, describe, &files->items[i], declared != NULL,
+                                           arena, &scratch, out, error);
         arena_release(&scratch);
         TRY(status);
     }
+    arena_release(expecting);
     if (inspected_size > 0) {
         const double estimate = (double)out->estimated_rows * (total_size / inspected_size);
         out->estimated_rows = (uint64_t)MIN(estimate, (double)INT64_MAX);

@@ -8,7 +8,7 @@
 #define SPARK_TYPE_NOTE "spark.sql.catalyst.type"
 
 /* Fills the zeroed layout of one file. */
-typedef Status (*DescribeFile)(Runtime *runtime, const char *path, Arena *arena, Layout *out,
+typedef Status (*DescribeFile)(Runtime *runtime, const FileInfo *info, Arena *arena, Layout *out,
                                Error *error);
 
 /* FileFormat.inspect: the schema is that of all the files, so that no column is lost unnoticed, or

@@ -174,12 +174,12 @@ static Status match_declared(const CsvInput *input, const TextFile *file, Arena 
     if (named == count || (named && named == dialect->width)) return STATUS_OK;
     if (dialect->has_header && input->enforces_schema == CHOICE_NO) {
         return FAIL(error, ERROR_MALFORMED_RECORD_IN_PARSING,
-                    "%s: the header does not have the names of the schema", file->path);
+                    "%s: the header does not have the names of the schema", file->info.path);
     }
     if (misplaced) {
         error_set(error, ERROR_MALFORMED_RECORD_IN_PARSING,
                   "%s: the header lacks a column of the schema, and has `%s` in another place",
-                  file->path, misplaced);
+                  file->info.path, misplaced);
         error_hint(error, "Use the header's names, or list the columns in the file's order.");
         return STATUS_FAILED;
     }
@@ -350,8 +350,8 @@ static void warn_of_titles(const Survey *survey, const Runtime *runtime)
     for (uint32_t i = 0; i < survey->file_count; i++) {
         const uint32_t lines = ((const Dialect *)survey->files[i].details)->title_lines;
         if (lines == 0) continue;
-        runtime_warn(runtime, "%s: skipped %u title line%s above the header", survey->files[i].path,
-                     lines, lines == 1 ? "" : "s");
+        runtime_warn(runtime, "%s: skipped %u title line%s above the header",
+                     survey->files[i].info.path, lines, lines == 1 ? "" : "s");
     }
 }
 

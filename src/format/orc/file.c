@@ -267,14 +267,15 @@ static Status read_tail(OrcFile *file, Arena *arena, Error *error)
     return parse_footer(file, footer, arena, error);
 }
 
-Status orc_file_open(Runtime *runtime, const char *path, Arena *arena, OrcFile **out, Error *error)
+Status orc_file_open(Runtime *runtime, const FileInfo *info, Arena *arena, OrcFile **out,
+                     Error *error)
 {
     OrcFile *file = ARENA_NEW(arena, OrcFile, 1, error);
     NEED(*out = file);
     file->runtime = runtime;
-    TRY(runtime->store->open(runtime->store, path, arena, &file->stored, error));
+    TRY(runtime->store->open(runtime->store, info, arena, &file->stored, error));
     if (read_tail(file, arena, error) == STATUS_OK) return STATUS_OK;
-    error_prefix(error, "cannot read %s", path);
+    error_prefix(error, "cannot read %s", info->path);
     return STATUS_FAILED;
 }
 

@@ -96,7 +96,7 @@ typedef struct {
 } OrcFile;
 
 /* Fills all but `data_file`, `wanted`, `splits` and `zones`. Errors name the file. */
-MUST_CHECK Status orc_file_open(Runtime *runtime, const char *path, Arena *arena, OrcFile **out,
+MUST_CHECK Status orc_file_open(Runtime *runtime, const FileInfo *info, Arena *arena, OrcFile **out,
                                 Error *error);
 
 /* Sets `file->wanted`. `schema`, which may be NULL, has all columns that the file is read with. */

@@ -123,7 +123,7 @@ static Status open_file(Runtime *runtime, const OpenRequest *request, Arena *are
                         const DataFile **out, Error *error)
 {
     OrcFile *file;
-    TRY(orc_file_open(runtime, request->file->path, arena, &file, error));
+    TRY(orc_file_open(runtime, request->file, arena, &file, error));
     TRY(orc_file_choose(file, request->wanted, request->layout->schema, arena, error));
     TRY(cut_into_splits(file, arena, error));
     TRY(orc_file_set_zones(file, arena, error));
@@ -132,10 +132,11 @@ static Status open_file(Runtime *runtime, const OpenRequest *request, Arena *are
     return STATUS_OK;
 }
 
-static Status describe(Runtime *runtime, const char *path, Arena *arena, Layout *out, Error *error)
+static Status describe(Runtime *runtime, const FileInfo *info, Arena *arena, Layout *out,
+                       Error *error)
 {
     OrcFile *file;
-    TRY(orc_file_open(runtime, path, arena, &file, error));
+    TRY(orc_file_open(runtime, info, arena, &file, error));
     *out = (Layout){file->root.type, file->row_count};
     return STATUS_OK;
 }

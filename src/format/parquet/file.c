@@ -92,16 +92,16 @@ static Status read_footer(ParquetFile *file, Arena *arena, Error *error)
     return STATUS_OK;
 }
 
-Status parquet_file_open(Runtime *runtime, const char *path, Arena *arena, ParquetFile **out,
+Status parquet_file_open(Runtime *runtime, const FileInfo *info, Arena *arena, ParquetFile **out,
                          Error *error)
 {
     ParquetFile *file = ARENA_NEW(arena, ParquetFile, 1, error);
     NEED(file);
     file->runtime = runtime;
     file->kernels = KERNELS(runtime, parquet_decode_kernels);
-    TRY(runtime->store->open(runtime->store, path, arena, &file->stored, error));
+    TRY(runtime->store->open(runtime->store, info, arena, &file->stored, error));
     if (read_footer(file, arena, error) != STATUS_OK) {
-        error_prefix(error, "cannot read %s", path);
+        error_prefix(error, "cannot read %s", info->path);
         return STATUS_FAILED;
     }
     *out = file;

@@ -33,7 +33,7 @@ typedef struct {
 } ParquetFile;
 
 /* Reads the footer and the schema. */
-MUST_CHECK Status parquet_file_open(Runtime *runtime, const char *path, Arena *arena,
+MUST_CHECK Status parquet_file_open(Runtime *runtime, const FileInfo *info, Arena *arena,
                                     ParquetFile **out, Error *error);
 
 /* Fills `wanted`. Fails if the type of a field in the file cannot be read as the wanted one. */

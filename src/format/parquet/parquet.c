@@ -5,10 +5,11 @@
 #include "format/parquet/split_reader.h"
 #include "format/parquet/writer.h"
 
-static Status describe(Runtime *runtime, const char *path, Arena *arena, Layout *out, Error *error)
+static Status describe(Runtime *runtime, const FileInfo *info, Arena *arena, Layout *out,
+                       Error *error)
 {
     ParquetFile *file;
-    TRY(parquet_file_open(runtime, path, arena, &file, error));
+    TRY(parquet_file_open(runtime, info, arena, &file, error));
     out->schema = file->tree.root.type;
     for (uint32_t i = 0; i < file->footer.row_groups.count; i++) {
         out->estimated_rows += (uint64_t)file->footer.row_groups.items[i].row_count;
@@ -27,11 +28,12 @@ static Status open_file(Runtime *runtime, const OpenRequest *request, Arena *are
                         const DataFile **out, Error *error)
 {
     ParquetFile *file;
-    TRY(parquet_file_open(runtime, request->file->path, arena, &file, error));
+    TRY(parquet_file_open(runtime, request->file, arena, &file, error));
     TRY(parquet_file_choose(file, request->wanted, arena, error));
     TRY(parquet_file_set_zones(file, arena, error));
     file->data_file =
-        (DataFile){file->zones.count, &file->zones, parquet_read_split, parquet_page_zones};
+        (DataFile){file->zones.count, &file->zones, parquet_read_split,
+                   file->stored->expect ? parquet_expect_split : NULL, parquet_page_zones};
     *out = &file->data_file;
     return STATUS_OK;
 }

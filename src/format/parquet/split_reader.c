@@ -5,6 +5,8 @@
 #include "format/parquet/leaf_reader.h"
 #include "format/parquet/variants.h"
 
+#include <stdlib.h>
+
 typedef struct FieldReader FieldReader;
 
 /* Zeroed until its field is first decoded. */
@@ -173,6 +175,42 @@ static Status advance(SplitReader *reader, Arena *scratch, uint32_t *row_count, 
     return STATUS_OK;
 }
 
+typedef LIST(ByteRange) RangeList;
+
+static Status list_chunks(const ParquetFile *file, uint32_t split, const FieldSource *source,
+                          Arena *arena, RangeList *out, Error *error)
+{
+    for (uint32_t i = 0; source->children && i < source->type->field_count; i++) {
+        TRY(list_chunks(file, split, &source->children[i], arena, out, error));
+    }
+    if (source->children || !source->node) return STATUS_OK;
+    const FileRange pages = parquet_file_chunk(file, split, source->node)->pages;
+    if (!parquet_file_holds(file, pages) || pages.offset >= file->tail_offset) return STATUS_OK;
+    return LIST_APPEND(arena, error, out,
+                       (ByteRange){(uint64_t)pages.offset, (uint64_t)pages.size});
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const uint64_t first = ((const ByteRange *)left)->offset,
+                   second = ((const ByteRange *)right)->offset;
+    return (first > second) - (first < second);
+}
+
+Status parquet_expect_split(const DataFile *data, uint32_t split, Arena *arena, uint64_t *size,
+                            Error *error)
+{
+    const ParquetFile *file = (const ParquetFile *)data;
+    RangeList chunks = {0};
+    TRY(list_chunks(file, split, &file->wanted, arena, &chunks, error));
+    if (chunks.count == 0) return STATUS_OK;
+    qsort(chunks.items, chunks.count, sizeof(ByteRange), compare_ranges);
+    for (uint32_t i = 0; i < chunks.count; i++) {
+        *size += chunks.items[i].size;
+    }
+    return file->stored->expect(file->stored, chunks.items, chunks.count, arena, error);
+}
+
 Status parquet_read_split(const DataFile *file, uint32_t split, Arena *arena, SplitReader **out,
                           Error *error)
 {
@@ -182,5 +220,6 @@ Status parquet_read_split(const DataFile *file, uint32_t split, Arena *arena, Sp
     const uint32_t column_count = group->file->wanted.type->field_count;
     NEED(group->columns = ARENA_NEW(arena, FieldReader, column_count, error));
     *out = &group->reader;
-    return STATUS_OK;
+    return file->expect_split ? parquet_expect_split(file, split, arena, &(uint64_t){0}, error)
+                              : STATUS_OK;
 }

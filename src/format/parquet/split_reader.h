@@ -9,4 +9,7 @@
 MUST_CHECK Status parquet_read_split(const DataFile *file, uint32_t split, Arena *arena,
                                      SplitReader **out, Error *error);
 
+MUST_CHECK Status parquet_expect_split(const DataFile *file, uint32_t split, Arena *arena,
+                                       uint64_t *size, Error *error);
+
 #endif

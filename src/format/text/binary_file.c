@@ -2,6 +2,7 @@
  * its content is wanted. */
 #include "format/format.h"
 #include "format/text/options.h"
+#include "store/path.h"
 
 enum { COLUMN_COUNT = 4 }; /* Each has a type of its own, by which `decode` knows it. */
 
@@ -57,7 +58,8 @@ static Status decode(SplitReader *reader, uint32_t column, const uint32_t *rows,
     const FileInfo *info = file->request.file;
     const Type *type = file->request.wanted->fields[column].type;
     if (type->id == TYPE_STRING) {
-        const char *url = arena_printf(scratch, error, "file:%s", info->path);
+        const char *url =
+            arena_printf(scratch, error, "%s%s", path_scheme_prefix(info->path), info->path);
         NEED(url);
         *out = vector_of_text(type, text_of(url), scratch, error);
     } else if (type->id == TYPE_BINARY) {

@@ -101,7 +101,7 @@ Status blocks_open(Blocks *blocks, const TextFile *file, uint64_t offset, bool i
 {
     *blocks = (Blocks){file, .offset = file->is_plain ? offset : 0, .is_guess = is_guess};
     NEED(blocks->bytes = buffer_create(arena, error));
-    TRY(stream_open(file->runtime, file->path, file->encoding, blocks->offset, arena,
+    TRY(stream_open(file->runtime, &file->info, file->encoding, blocks->offset, arena,
                     &blocks->stream, error));
     TRY(fill(blocks, error));
     if (offset == 0 && text_starts_with(blocks_text(blocks), "\xEF\xBB\xBF")) blocks->position = 3;
@@ -125,7 +125,7 @@ static Status count_lines(const TextFile *file, uint64_t length, Arena *arena, T
     char *bytes = arena_allocate(arena, STEP, error);
     NEED(bytes);
     Stream *stream;
-    TRY(stream_open(file->runtime, file->path, file->encoding, 0, arena, &stream, error));
+    TRY(stream_open(file->runtime, &file->info, file->encoding, 0, arena, &stream, error));
     TextPlace place = {1, 1};
     char previous = '\0';
     for (size_t size = 1; length && size; length -= size) {
@@ -161,9 +161,9 @@ Status blocks_locate(const Blocks *blocks, const char *place, Error *error)
 {
     const uint64_t line = blocks_place(blocks, place).line;
     if (line) {
-        error_prefix(error, "%s, line %" PRIu64, blocks->file->path, line);
+        error_prefix(error, "%s, line %" PRIu64, blocks->file->info.path, line);
     } else {
-        error_prefix(error, "%s", blocks->file->path);
+        error_prefix(error, "%s", blocks->file->info.path);
     }
     return STATUS_FAILED;
 }

@@ -15,10 +15,9 @@ enum {
 
 typedef struct {
     Runtime *runtime;
-    const char *path;
+    FileInfo info;
     const char *encoding; /* NULL is UTF-8. */
     bool is_plain;        /* See Stream. */
-    uint64_t size;        /* In the store. */
 
     /* Where the splits begin, and then where the last one ends. Each is where a record begins. */
     LIST(uint64_t) boundaries;

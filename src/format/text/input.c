@@ -99,7 +99,7 @@ static Status infer_schema(TextInput *input, Arena *arena, Error *error)
         return STATUS_OK;
     }
     error_set(error, ERROR_UNABLE_TO_INFER_SCHEMA, "%s %s: it names no column",
-              survey->file_count == 1 ? survey->files[0].path : "the input",
+              survey->file_count == 1 ? survey->files[0].info.path : "the input",
               survey->tally.malformed ? "has only malformed records" : "is empty");
     error_hint(error, "Give the columns: read_files('...', schema => 'id INT, name STRING').");
     return STATUS_FAILED;
@@ -134,7 +134,8 @@ static void warn_of_malformed(const TextInput *input, const Runtime *runtime)
     runtime_warn(runtime, "%s %" PRIu64 " malformed record%s%s; the first is in %s, line %" PRIu64,
                  drops ? "dropped" : "read", tally->malformed, tally->malformed == 1 ? "" : "s",
                  drops ? "" : " only in part (rescuedDataColumn keeps the rest)",
-                 tally->bad_file->path, text_file_place(tally->bad_file, tally->bad_offset).line);
+                 tally->bad_file->info.path,
+                 text_file_place(tally->bad_file, tally->bad_offset).line);
 }
 
 Status input_finish(TextInput *input, const Type *declared, Runtime *runtime, Arena *arena,
@@ -213,7 +214,7 @@ Status input_decode_faults(const TextDataFile *file, const Field *field, const S
             TRY(judge(reader, rows ? rows[i] : i, scratch, &verdict, error));
         }
         if (json) {
-            TRY(append_rescued(&verdict, file->file->path, column, error));
+            TRY(append_rescued(&verdict, file->file->info.path, column, error));
         } else {
             TRY(verdict.is_malformed ? builder_append_text(column, verdict.record, error)
                                      : builder_append_null(column, error));

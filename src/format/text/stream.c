@@ -186,14 +186,14 @@ static Status add_decoding(Stream **stream, const char *path, const char *encodi
     return arena_defer(arena, end_iconv, filter->state, error);
 }
 
-Status stream_open(Runtime *runtime, const char *path, const char *encoding, uint64_t offset,
+Status stream_open(Runtime *runtime, const FileInfo *info, const char *encoding, uint64_t offset,
                    Arena *arena, Stream **out, Error *error)
 {
     FileStream *plain = ARENA_NEW(arena, FileStream, 1, error);
     NEED(plain);
     *plain = (FileStream){{read_file, .is_plain = true}, runtime, .offset = offset};
-    TRY(runtime->store->open(runtime->store, path, arena, &plain->file, error));
+    TRY(runtime->store->open(runtime->store, info, arena, &plain->file, error));
     *out = &plain->stream;
     if (offset == 0) TRY(add_decompression(out, plain->file, arena, error));
-    return encoding ? add_decoding(out, path, encoding, arena, error) : STATUS_OK;
+    return encoding ? add_decoding(out, info->path, encoding, arena, error) : STATUS_OK;
 }

@@ -16,7 +16,7 @@ struct Stream {
 
 /* `encoding` is a name that iconv knows, or NULL for UTF-8. gzip and zstd are known by their first
  * bytes. `offset` is 0 unless the stream is known to be plain. */
-MUST_CHECK Status stream_open(Runtime *runtime, const char *path, const char *encoding,
+MUST_CHECK Status stream_open(Runtime *runtime, const FileInfo *info, const char *encoding,
                               uint64_t offset, Arena *arena, Stream **out, Error *error);
 
 #endif

@@ -54,7 +54,7 @@ Status survey_prepare(Survey *survey, Runtime *runtime, const FileList *files, A
     survey->file_count = files->count;
     for (uint32_t i = 0; i < files->count; i++) {
         const FileInfo *info = &files->items[i];
-        survey->files[i] = (TextFile){runtime, info->path, encoding, .size = info->size};
+        survey->files[i] = (TextFile){runtime, *info, encoding};
         NEED(preparation.arenas[i] = arena_child(arena, error));
         runtime->progress_total += info->size;
     }
@@ -153,7 +153,7 @@ static Status try_chunk(void *context, size_t index, Error *error)
         if (status == STATUS_OK || chunk->tally.rows > BATCH_ROWS) break;
     }
     const uint64_t passed = chunk->first == file->boundaries.items[0] ? 0 : chunk->first;
-    file->runtime->progress_done += MIN(chunk->limit, file->size) - passed;
+    file->runtime->progress_done += MIN(chunk->limit, file->info.size) - passed;
     return runtime_check_canceled(file->runtime, error);
 }
 
@@ -184,7 +184,7 @@ static Status read_files(Survey *survey, Wave *wave, uint32_t wave_size, Runtime
         TextFile *file = &survey->files[i];
         for (uint64_t first = file->boundaries.items[0]; first != UINT64_MAX;) {
             /* The last chunk takes a little more, rather than leave a sliver. */
-            const bool is_last = !file->is_plain || first + chunk_bytes * 5 / 4 >= file->size;
+            const bool is_last = !file->is_plain || first + chunk_bytes * 5 / 4 >= file->info.size;
             const uint64_t limit = is_last ? UINT64_MAX : first + chunk_bytes;
             Chunk *chunk = &wave->chunks[wave->count++];
             *chunk = (Chunk){file, first, limit, chunk->arena};

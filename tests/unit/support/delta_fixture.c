@@ -39,7 +39,7 @@ bool has_file(Fixture *fixture, const char *name)
 void remove_file(Fixture *fixture, const char *name)
 {
     Store *store = fixture->runtime.store;
-    ASSERT_OK(fixture, store->remove(store, fixture_path(fixture, name), &fixture->error));
+    ASSERT_OK(fixture, store_remove(store, fixture_path(fixture, name), &fixture->error));
 }
 
 const char *log_name(Fixture *fixture, int version, const char *suffix)
@@ -130,19 +130,19 @@ static Status create_file(Store *base, const char *path, PutMode mode, Arena *ar
     return STATUS_OK;
 }
 
-static Status open_file(Store *base, const char *path, Arena *arena, const StoreFile **out,
+static Status open_file(Store *base, const FileInfo *file, Arena *arena, const StoreFile **out,
                         Error *error)
 {
     FaultyStore *store = (FaultyStore *)base;
     if (store->fails_reads) return FAIL(error, ERROR_IO_ERROR, "a fault of the test");
-    return store->inner->open(store->inner, path, arena, out, error);
+    return store->inner->open(store->inner, file, arena, out, error);
 }
 
-static Status remove_with_fault(Store *base, const char *path, Error *error)
+static Status remove_with_fault(Store *base, const char *const *paths, size_t count, Error *error)
 {
     FaultyStore *store = (FaultyStore *)base;
     if (store->fails_removes) return FAIL(error, ERROR_IO_ERROR, "a fault of the test");
-    return store->inner->remove(store->inner, path, error);
+    return store->inner->remove(store->inner, paths, count, error);
 }
 
 FaultyStore *install_faulty_store(Fixture *fixture)

@@ -30,8 +30,10 @@ static const struct {
     const char *scheme;
     ServiceCreate *create;
 } schemes[] = {
-    {"s3", s3_service_create},     {"s3a", s3_service_create},   {"s3n", s3_service_create},
-    {"https", web_service_create}, {"http", web_service_create},
+    {"abfss", azure_service_create}, {"abfs", azure_service_create}, {"az", azure_service_create},
+    {"wasbs", azure_service_create}, {"wasb", azure_service_create}, {"s3", s3_service_create},
+    {"s3a", s3_service_create},      {"s3n", s3_service_create},     {"https", web_service_create},
+    {"http", web_service_create},
 };
 
 bool is_service_setting(const char *name)

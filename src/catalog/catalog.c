@@ -1,7 +1,9 @@
 #include "catalog/catalog.h"
 
+#include "base/background.h"
 #include "base/system.h"
 #include "catalog/entry_file.h"
+#include "delta/log_segment.h"
 #include "delta/snapshot.h"
 #include "store/path.h"
 
@@ -55,32 +57,74 @@ static Status is_occupied(const Catalog *catalog, const CatalogEntry *entry, con
                        : store_exists(catalog->runtime->store, folder, out, error);
 }
 
-/* `entry` has its names and its `parent_folder`. */
-static Status look_up(const Catalog *catalog, CatalogEntry *entry, Arena *arena, Error *error)
+/* A look into the folder of a name. In an object store it is taken while the entry is read. */
+typedef struct {
+    const Catalog *catalog;
+    CatalogEntry names;
+    const char *folder;
+    Errand errand;
+    bool is_occupied;
+} Glance;
+
+static Status take_glance(void *context, Error *error)
 {
-    if (!is_valid_name(entry->name ? entry->name : entry->database)) return STATUS_OK;
+    Glance *glance = context;
+    return is_occupied(glance->catalog, &glance->names, glance->folder, &glance->is_occupied,
+                       error);
+}
+
+static Status await_glance(Glance *glance, Error *error)
+{
+    return glance->errand.background ? errand_wait(&glance->errand, error)
+                                     : take_glance(glance, error);
+}
+
+static Status resolve_entry(Glance *own, CatalogEntry *entry, Arena *arena, Error *error)
+{
+    const Catalog *catalog = own->catalog;
     TRY(entry_read(catalog, entry, arena, error));
-    bool exists;
     if (entry->kind == ENTRY_MANAGED && !entry->format) {
-        TRY(table_exists(catalog->runtime, entry->location, &exists, error));
-        if (!exists) entry->kind = ENTRY_NONE;
+        Glance other = {catalog, own->names, entry->location};
+        Glance *glance = strcmp(entry->location, own->folder) == 0 ? own : &other;
+        TRY(await_glance(glance, error));
+        if (!glance->is_occupied) entry->kind = ENTRY_NONE;
     }
     if (entry->kind == ENTRY_NONE) entry->location = NULL;
     if (entry->kind == ENTRY_NONE && !entry->is_tombstone) {
-        const char *folder = own_folder(entry, arena, error);
-        TRY(is_occupied(catalog, entry, folder, &exists, error));
-        if (exists) {
+        TRY(await_glance(own, error));
+        if (own->is_occupied) {
             entry->kind = entry->name ? ENTRY_UNLISTED : ENTRY_DATABASE;
-            entry->location = folder;
+            entry->location = own->folder;
         }
     } else if (entry->kind == ENTRY_DATABASE && !entry->location) {
-        NEED(entry->location = own_folder(entry, arena, error));
+        entry->location = own->folder;
     }
     return STATUS_OK;
 }
 
-Status catalog_find(const Catalog *catalog, const char *database, const char *name, Arena *arena,
-                    CatalogEntry *out, Error *error)
+/* `entry` has its names and its `parent_folder`. */
+static Status look_up(const Catalog *catalog, CatalogEntry *entry, bool will_open, Arena *arena,
+                      Error *error)
+{
+    if (!is_valid_name(entry->name ? entry->name : entry->database)) return STATUS_OK;
+    Runtime *runtime = catalog->runtime;
+    Glance own = {catalog, *entry, own_folder(entry, arena, error)};
+    NEED(own.folder);
+    if (entry->name && store_is_remote(runtime->store, own.folder)) {
+        /* The glance takes one of these hints, and the opening of the table the other. */
+        if (will_open) {
+            TRY(log_expect_hint(runtime->store, own.folder, arena, error));
+            TRY(log_expect_hint(runtime->store, own.folder, arena, error));
+        }
+        errand_start(&own.errand, runtime->background, take_glance, &own);
+    }
+    const Status status = resolve_entry(&own, entry, arena, error);
+    errand_drop(&own.errand);
+    return status;
+}
+
+static Status find(const Catalog *catalog, const char *database, const char *name, bool will_open,
+                   Arena *arena, CatalogEntry *out, Error *error)
 {
     CatalogEntry parent = {.parent_folder = catalog->warehouse};
     NEED(parent.database = lower_case(database, arena, error));
@@ -88,7 +132,7 @@ Status catalog_find(const Catalog *catalog, const char *database, const char *na
         parent.kind = ENTRY_DATABASE;
         parent.location = catalog->warehouse;
     } else {
-        TRY(look_up(catalog, &parent, arena, error));
+        TRY(look_up(catalog, &parent, false, arena, error));
     }
     if (!name) {
         *out = parent;
@@ -96,7 +140,13 @@ Status catalog_find(const Catalog *catalog, const char *database, const char *na
     }
     *out = (CatalogEntry){.database = parent.database, .parent_folder = parent.location};
     NEED(out->name = lower_case(name, arena, error));
-    return parent.kind == ENTRY_NONE ? STATUS_OK : look_up(catalog, out, arena, error);
+    return parent.kind == ENTRY_NONE ? STATUS_OK : look_up(catalog, out, will_open, arena, error);
+}
+
+Status catalog_find(const Catalog *catalog, const char *database, const char *name, Arena *arena,
+                    CatalogEntry *out, Error *error)
+{
+    return find(catalog, database, name, false, arena, out, error);
 }
 
 /* Adds the names of the folders in `folder` that end in `suffix`, without it. */
@@ -218,7 +268,7 @@ static void hint_nearest(const Catalog *catalog, const CatalogEntry *missing, Ar
 Status catalog_require(const Catalog *catalog, const char *database, const char *name, Arena *arena,
                        CatalogEntry *out, Error *error)
 {
-    TRY(catalog_find(catalog, database, name, arena, out, error));
+    TRY(find(catalog, database, name, true, arena, out, error));
     if (out->kind != ENTRY_NONE) return STATUS_OK;
     if (name) {
         error_set(error, ERROR_TABLE_OR_VIEW_NOT_FOUND, "there is no table or view %s.%s in %s",

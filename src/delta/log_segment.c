@@ -139,6 +139,23 @@ static int64_t hinted_version(Store *store, const char *folder, Arena *arena)
     return MAX(version, 0);
 }
 
+Status log_expect_hint(Store *store, const char *folder, Arena *arena, Error *error)
+{
+    const FileInfo hint = {log_path(folder, "_last_checkpoint", arena, error)};
+    return store_expect(store, &hint, arena, error);
+}
+
+Status log_holds_version(Store *store, const char *folder, Arena *scratch, bool *out, Error *error)
+{
+    const int64_t hint = hinted_version(store, folder, scratch);
+    LogListing listing;
+    TRY(log_list(store, folder, hint, false, scratch, &listing, error));
+    if (hint > 0 && listing.latest == NO_VERSION)
+        TRY(log_list(store, folder, 0, false, scratch, &listing, error));
+    *out = listing.latest != NO_VERSION;
+    return STATUS_OK;
+}
+
 static Checkpoint newest_checkpoint(const LogListing *listing, int64_t limit)
 {
     uint32_t count = listing->checkpoints.count;

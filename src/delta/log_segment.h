@@ -53,6 +53,13 @@ typedef struct {
     CompactionList compactions; /* Those that stand for some of its commits; none overlap. */
 } LogSegment;
 
+/* Begins to fetch _last_checkpoint for the next reader. As it is only a hint, it may grow old. */
+MUST_CHECK Status log_expect_hint(Store *store, const char *folder, Arena *arena, Error *error);
+
+/* Whether there is a commit or a checkpoint. It lists only the end of a long log. */
+MUST_CHECK Status log_holds_version(Store *store, const char *folder, Arena *scratch, bool *out,
+                                    Error *error);
+
 /* Takes the newest checkpoint that is not above `checkpoint_limit`. */
 MUST_CHECK Status log_segment_find(Store *store, const char *folder, int64_t version,
                                    int64_t checkpoint_limit, Arena *arena, LogSegment *out,

@@ -129,13 +129,29 @@ Status snapshot_is_anchored(const Snapshot *snapshot, bool *out, Error *error)
     return STATUS_OK;
 }
 
-Status snapshot_advance(const Snapshot *snapshot, int64_t version, Arena *arena,
-                        const Snapshot **out, Error *error)
+static Status expect_commits(Store *store, const char *folder, int64_t first, int64_t last,
+                             Arena *arena, Error *error)
+{
+    for (int64_t version = first; version <= MIN(last, first + MOST_EXPECTED_COMMITS); version++) {
+        TRY(store_expect(store, &(FileInfo){log_file_path(folder, version, "json", arena, error)},
+                         arena, error));
+    }
+    return STATUS_OK;
+}
+
+static Status advance(const Snapshot *snapshot, int64_t version, Arena *expecting, Arena *arena,
+                      const Snapshot **out, Error *error)
 {
     Runtime *runtime = snapshot->runtime;
     const char *folder = snapshot->folder;
     SharedSnapshot *next;
     TRY(create_shared(runtime, folder, version, shared_of(snapshot)->layer, arena, &next, error));
+    if (store_is_remote(runtime->store, folder)) {
+        /* One is for the anchor and one for the replay, which then take one round trip. */
+        TRY(expect_commits(runtime->store, folder, version, version, expecting, error));
+        TRY(expect_commits(runtime->store, folder, snapshot->version + 1, version, expecting,
+                           error));
+    }
     TRY(set_anchor(next, log_file_path(folder, version, "json", arena, error), error));
     LogEntry commits;
     TRY(replay_read_commits(runtime, folder, snapshot->version + 1, version, &next->layer->arena,
@@ -143,6 +159,15 @@ Status snapshot_advance(const Snapshot *snapshot, int64_t version, Arena *arena,
     TRY(replay_build(&next->snapshot, NULL, snapshot, &commits, &next->arena, error));
     *out = &next->snapshot;
     return STATUS_OK;
+}
+
+Status snapshot_advance(const Snapshot *snapshot, int64_t version, Arena *arena,
+                        const Snapshot **out, Error *error)
+{
+    Arena expecting = {.memory = snapshot->runtime->memory};
+    const Status status = advance(snapshot, version, &expecting, arena, out, error);
+    arena_release(&expecting);
+    return status;
 }
 
 Status snapshot_amend(const Snapshot *snapshot, Text actions, Arena *arena, const Snapshot **out,
@@ -192,16 +217,6 @@ static Status read_start(SharedSnapshot *shared, LogSegment *segment, Arena *scr
                      error->message);
     }
     *out = (LogEntry){0};
-    return STATUS_OK;
-}
-
-static Status expect_commits(Store *store, const char *folder, int64_t first, int64_t last,
-                             Arena *arena, Error *error)
-{
-    for (int64_t version = first; version <= MIN(last, first + MOST_EXPECTED_COMMITS); version++) {
-        TRY(store_expect(store, &(FileInfo){log_file_path(folder, version, "json", arena, error)},
-                         arena, error));
-    }
     return STATUS_OK;
 }
 
@@ -332,12 +347,10 @@ static Status has_log(Store *store, const char *folder, Arena *scratch, bool *ou
 {
     const char *first = log_file_path(folder, 0, "json", scratch, error);
     NEED(first);
-    TRY(store_exists(store, first, out, error));
-    if (*out) return STATUS_OK;
-    LogListing listing;
-    TRY(log_list(store, folder, 0, false, scratch, &listing, error));
-    *out = listing.latest != NO_VERSION;
-    return STATUS_OK;
+    *out = false;
+    /* In an object store a miss costs two round trips, and an old table has lost that commit. */
+    if (!store_is_remote(store, folder)) TRY(store_exists(store, first, out, error));
+    return *out ? STATUS_OK : log_holds_version(store, folder, scratch, out, error);
 }
 
 Status table_exists(Runtime *runtime, const char *folder, bool *out, Error *error)

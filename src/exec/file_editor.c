@@ -13,6 +13,8 @@ typedef struct {
 
 typedef LIST(Edit) EditList;
 
+enum { REMOTE_FILES_AT_ONCE = 64 };
+
 static Status mark_deleted(const Edit *edit, Error *error)
 {
     OldFile *file = edit->file;
@@ -37,24 +39,53 @@ static Status replace_rows(const Edit *edit, Error *error)
     if (!edit->finishes) return STATUS_OK;
     const FileEditor *editor = file->editor;
     editor->files->runtime->progress_done += source_file_size(editor->table, file->number);
-    return file->replacement.writer ? data_file_finish(&file->replacement, error) : STATUS_OK;
+    return STATUS_OK;
 }
 
-static Status apply_edit(void *context, size_t index, Error *error)
+static Status finish_file(OldFile *file, Error *error)
 {
-    const Edit *edit = &((const EditList *)context)->items[index];
-    OldFile *file = edit->file;
+    FileCloser *closer = file->editor->closer;
+    if (file->replacement.writer) {
+        if (closer) return file_closer_add(closer, &file->replacement, file->arena, error);
+        TRY(data_file_finish(&file->replacement, error));
+    }
+    arena_release(file->arena);
+    return STATUS_OK;
+}
+
+static Status open_file(void *edits, size_t index, Error *error)
+{
+    OldFile *file = ((const Edit *)edits)[index].file;
     const FileEditor *editor = file->editor;
     Runtime *runtime = editor->files->runtime;
     TRY(runtime_check_canceled(runtime, error));
-    if (!file->source.data) {
-        const Type *wanted = editor->uses_vectors ? type_of(TYPE_STRUCT) : editor->files->schema;
-        TRY(source_file_open(runtime, editor->table, file->number, wanted, file->arena,
-                             &file->source, error));
+    if (file->source.data) return STATUS_OK;
+    const Type *wanted = editor->uses_vectors ? type_of(TYPE_STRUCT) : editor->files->schema;
+    return source_file_open(runtime, editor->table, file->number, wanted, file->arena,
+                            &file->source, error);
+}
+
+static Status apply_edit(void *edits, size_t index, Error *error)
+{
+    const Edit *edit = (const Edit *)edits + index;
+    TRY(open_file(edits, index, error));
+    TRY(edit->file->editor->uses_vectors ? mark_deleted(edit, error) : replace_rows(edit, error));
+    return edit->finishes ? finish_file(edit->file, error) : STATUS_OK;
+}
+
+/* In an object store, opening and finishing a file are waits, which many files can share. */
+static Status apply_edits(FileEditor *editor, const EditList *edits, Error *error)
+{
+    const Runtime *runtime = editor->files->runtime;
+    if (!editor->closer)
+        return parallel_for(runtime->pool, edits->count, apply_edit, edits->items, error);
+    for (uint32_t done = 0, count; done < edits->count; done += count) {
+        count = MIN(edits->count - done, (uint32_t)REMOTE_FILES_AT_ONCE);
+        Edit *group = edits->items + done;
+        TRY(parallel_for(runtime->store->waiting_pool, count, open_file, group, error));
+        TRY(parallel_for(runtime->pool, count, apply_edit, group, error));
     }
-    TRY(editor->uses_vectors ? mark_deleted(edit, error) : replace_rows(edit, error));
-    if (edit->finishes) arena_release(file->arena);
-    return STATUS_OK;
+    return file_closer_wait(editor->closer, error);
 }
 
 Status remove_file(Transaction *transaction, const Snapshot *snapshot, uint32_t file,
@@ -70,7 +101,7 @@ static OldFile *begin_file(FileEditor *editor, uint32_t number, Error *error)
 {
     OldFile *file = ARENA_NEW(editor->arena, OldFile, 1, error);
     if (!file) return NULL;
-    *file = (OldFile){editor, number, arena_child(editor->arena, error)};
+    *file = (OldFile){editor, number, arena_child(editor->files_arena, error)};
     if (!file->arena) return NULL;
     if (editor->uses_vectors) return file;
     editor->files->runtime->progress_total += source_file_size(editor->table, number);
@@ -129,6 +160,11 @@ Status edit_files(FileEditor *editor, const TableChanges *changes, Error *error)
     if (changes->files.count == 0 && (changes->has_more || !editor->unfinished)) return STATUS_OK;
     if (!editor->uses_vectors && !editor->partition_values)
         TRY(find_partition_values(editor, error));
+    if (!editor->files_arena) {
+        NEED(editor->files_arena = arena_child(editor->arena, error));
+        if (source_is_remote(editor->files->runtime, editor->table))
+            NEED(editor->closer = file_closer_create(editor->files, editor->arena, error));
+    }
     EditList edits = {0};
     TRY(list_edits(editor, changes, &edits, error));
 
@@ -136,7 +172,7 @@ Status edit_files(FileEditor *editor, const TableChanges *changes, Error *error)
     const uint32_t threads_per_file =
         (thread_pool_size(files->runtime->pool) - 1) / edits.count + 1;
     editor->waiting_bytes = 2 * files->thread_bytes * threads_per_file;
-    TRY(parallel_for(files->runtime->pool, edits.count, apply_edit, &edits, error));
+    TRY(apply_edits(editor, &edits, error));
 
     editor->removal->copied_rows += atomic_exchange(&editor->copied_rows, 0);
     for (uint32_t i = 0; editor->uses_vectors && i < edits.count; i++) {

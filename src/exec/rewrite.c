@@ -170,6 +170,9 @@ static Status rewrite_split(void *context, size_t index, Error *error)
     TRY(choose_copied_columns(split, error));
     Arena *reading = arena_child(split->arena, error);
     NEED(reading);
+    const DataFile *old = split->file->source.data;
+    if (split->file->editor->closer && old->expect_split)
+        TRY(old->expect_split(old, split->split, reading, &(uint64_t){0}, error));
     TRY(read_rows(split, reading, error));
     if (split->position < split->end) {
         split->copies_any = false;

@@ -5,7 +5,7 @@
 #ifndef SILT_EXEC_REWRITE_H
 #define SILT_EXEC_REWRITE_H
 
-#include "exec/data_file.h"
+#include "exec/file_closer.h"
 #include "plan/source.h"
 
 /* A row that changes. */
@@ -49,6 +49,8 @@ typedef struct {
     Removal *removal; /* Is added to. */
 
     const Vector **partition_values; /* For each partition column, a row per file. */
+    Arena *files_arena;              /* Holds those of the files, and outlasts the closer. */
+    FileCloser *closer;              /* Only in an object store. */
     OldFile *unfinished;             /* The file that the next changes may go on with. */
     size_t waiting_bytes; /* The encoded bytes of one file that may wait to be appended. */
     atomic_uint_fast64_t copied_rows;

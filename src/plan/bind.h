@@ -79,6 +79,7 @@ struct Binder {
     const Environment *environment;
     const char *database; /* Where a name without one is looked up. */
 
+    EntryList required_entries;
     LIST(const Snapshot *) latest_snapshots;
     LIST(Subquery *) subqueries;
     LIST(PaddedColumn) padded_columns; /* See char_type.h. */

@@ -19,6 +19,21 @@ static Status names_a_path(Binder *binder, const Name *name, bool *out)
     return STATUS_OK;
 }
 
+/* A name means one thing throughout a statement, and costs its round trips once. */
+static Status require_entry(Binder *binder, const char *database, const char *name,
+                            CatalogEntry *out)
+{
+    Planner *planner = &binder->planner;
+    EntryList *known = &binder->required_entries;
+    for (uint32_t i = 0; i < known->count; i++) {
+        *out = known->items[i];
+        if (name_equal(out->database, database) && name_equal(out->name, name)) return STATUS_OK;
+    }
+    TRY(catalog_require(&binder->environment->catalog, database, name, planner->arena, out,
+                        planner->error));
+    return LIST_APPEND(planner->arena, planner->error, known, *out);
+}
+
 static Status look_up(Binder *binder, const Name *name, bool must_exist, ResolvedName *out)
 {
     Planner *planner = &binder->planner;
@@ -37,9 +52,9 @@ static Status look_up(Binder *binder, const Name *name, bool must_exist, Resolve
             "a table is named by its database and itself, in the one catalog " CATALOG_NAME);
     }
     const char *database = count > 1 ? name->parts.items[count - 2] : binder->database;
-    TRY((must_exist ? catalog_require : catalog_find)(&binder->environment->catalog, database,
-                                                      name_last(name), planner->arena, &out->entry,
-                                                      planner->error));
+    TRY(must_exist ? require_entry(binder, database, name_last(name), &out->entry)
+                   : catalog_find(&binder->environment->catalog, database, name_last(name),
+                                  planner->arena, &out->entry, planner->error));
     if (!out->entry.format || (out->format = file_format_find(out->entry.format))) return STATUS_OK;
     return FAIL(planner->error, ERROR_DATA_SOURCE_NOT_FOUND, "the format %s is not supported",
                 out->entry.format);

@@ -33,8 +33,8 @@ class Warehouse:
     def rows(self, sql):
         return list(zip(*(column.to_pylist() for column in self.table(sql).columns), strict=True))
 
-    def run(self, sql):
-        process = self.attempt(sql)
+    def run(self, sql, *options):
+        process = self.attempt(sql, *options)
         assert process.returncode == 0, process.stderr
         assert "Warning" not in process.stderr
 

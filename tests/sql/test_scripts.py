@@ -5,6 +5,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -78,20 +79,25 @@ def check_rows(record, output):
     assert arrange(rows) == arrange(record.rows), str(record)
 
 
-def run_session(folder, preamble, records):
-    """Runs records, of which only the last may expect an error, in one process."""
-    script = "".join(f"{record.sql};\n" for record in records)
+def start_session(warehouse, folder, environment, sql):
     # The timer's line ends the output of each statement, and unlike a query put in between, it
     # leaves last_query_metrics() alone.
-    process = subprocess.run(
-        [SILT, "-w", "warehouse", "--format", "jsonl", "--timer"],
-        input=f"{preamble} SELECT 'ready' AS state; {script}",
+    return subprocess.run(
+        [SILT, "-w", warehouse, "--format", "jsonl", "--timer"],
+        input=sql,
         cwd=folder,
+        env=environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         timeout=120,
     )
+
+
+def run_session(start, preamble, records):
+    """Runs records, of which only the last may expect an error, in one process."""
+    script = "".join(f"{record.sql};\n" for record in records)
+    process = start(f"{preamble} SELECT 'ready' AS state; {script}")
     _, ready, rest = process.stdout.partition('{"state":"ready"}\n')
     assert ready, process.stdout
     _, *outputs, ending = re.split(r"^Time: .*\n", rest, flags=re.MULTILINE)
@@ -109,15 +115,19 @@ def run_session(folder, preamble, records):
     assert "Sanitizer" not in process.stdout, process.stdout  # Its status can be 1 as well.
 
 
-@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
-def test_script(script, setting, preamble, tmp_path):
+def run_script(script, setting, preamble, start):
     records = list(parse(script, setting))
     assert records
     session = []
     for record in records:
         session.append(record)
         if record.error or record is records[-1]:
-            run_session(tmp_path, preamble, session)
+            run_session(start, preamble, session)
             kept = (done for done in session if SESSION_STATE.match(done.sql) and not done.error)
             preamble += "".join(f"{done.sql};\n" for done in kept)
             session = []
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_script(script, setting, preamble, tmp_path):
+    run_script(script, setting, preamble, partial(start_session, "warehouse", tmp_path, None))

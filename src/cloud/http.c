@@ -13,8 +13,9 @@
     X(curl_global_init)                                                                            \
     X(curl_easy_init)                                                                              \
     X(curl_easy_reset)                                                                             \
-    X(curl_easy_cleanup) X(curl_easy_setopt) X(curl_easy_getinfo) X(curl_easy_perform)             \
-        X(curl_easy_strerror) X(curl_slist_append) X(curl_slist_free_all) X(curl_getdate)
+    X(curl_easy_cleanup)                                                                           \
+    X(curl_easy_setopt) X(curl_easy_getinfo) X(curl_easy_perform) X(curl_easy_strerror)            \
+        X(curl_slist_append) X(curl_slist_free_all) X(curl_getdate)
 
 /* The header's macros of these names would hide the members. */
 #undef curl_easy_setopt
@@ -50,7 +51,9 @@ typedef struct {
     Http *http;
     CURL *handle;
     struct curl_slist *lines;
-    int64_t start_nanos;
+    int64_t start_nanos, timeout_seconds;
+    int64_t moved_bytes, moved_nanos; /* How far it has come, and since when. */
+    bool has_stalled;
     Buffer *headers, *body;
     CURLcode result;
 } Transfer;
@@ -117,12 +120,20 @@ static size_t take_body(char *bytes, size_t one, size_t size, void *argument)
     return body->failed ? 0 : size;
 }
 
-static int is_canceled(void *argument, curl_off_t to_get, curl_off_t got, curl_off_t to_put,
+/* libcurl's own limit on speed averages over five seconds, which it adds to any timeout. */
+static int should_stop(void *argument, curl_off_t to_get, curl_off_t got, curl_off_t to_put,
                        curl_off_t put)
 {
-    const Transfer *transfer = argument;
-    return transfer->http->runtime->canceled &&
-           (clock_steady_nanos() - transfer->start_nanos) / 1000000 > GRACE_MILLIS;
+    Transfer *transfer = argument;
+    const int64_t now = clock_steady_nanos();
+    if (got + put != transfer->moved_bytes || !transfer->moved_nanos) {
+        transfer->moved_bytes = got + put;
+        transfer->moved_nanos = now;
+    }
+    transfer->has_stalled = transfer->timeout_seconds > 0 &&
+                            (now - transfer->moved_nanos) / 1000000000 >= transfer->timeout_seconds;
+    return transfer->has_stalled || (transfer->http->runtime->canceled &&
+                                     (now - transfer->start_nanos) / 1000000 > GRACE_MILLIS);
 }
 
 static long number_setting(const Runtime *runtime, const char *name, int64_t number)
@@ -197,13 +208,12 @@ static void set_options(Transfer *transfer, const HttpRequest *request)
     SET(CURLOPT_NOSIGNAL, 1L);
     SET(CURLOPT_BUFFERSIZE, 256L << 10);
     SET(CURLOPT_CONNECTTIMEOUT, timeout);
-    SET(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    SET(CURLOPT_LOW_SPEED_TIME, timeout);
+    transfer->timeout_seconds = timeout;
     SET(CURLOPT_HEADERFUNCTION, take_header);
     SET(CURLOPT_HEADERDATA, transfer);
     SET(CURLOPT_WRITEFUNCTION, take_body);
     SET(CURLOPT_WRITEDATA, transfer);
-    SET(CURLOPT_XFERINFOFUNCTION, is_canceled);
+    SET(CURLOPT_XFERINFOFUNCTION, should_stop);
     SET(CURLOPT_XFERINFODATA, transfer);
     SET(CURLOPT_NOPROGRESS, 0L);
 }
@@ -238,6 +248,7 @@ static Status attempt(Transfer *transfer, const HttpRequest *request, Arena *are
         set_options(transfer, request);
         http->runtime->store_requests++;
         transfer->result = http->curl.curl_easy_perform(transfer->handle);
+        if (transfer->has_stalled) transfer->result = CURLE_OPERATION_TIMEDOUT;
         http->curl.curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &out->status);
     }
     return_handle(http, transfer->handle);

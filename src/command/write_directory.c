@@ -34,7 +34,7 @@ Status list_plain_folder(Command *command, const char *folder, FileList *out)
                                                 command->error)));
     if (path_is_within(warehouse, folder))
         return refuse(command, folder, "it holds the warehouse", warehouse);
-    for (const char *above = folder; strcmp(above, "/") != 0;) {
+    for (const char *above = folder; strlen(above) > MAX(path_root(above).length, 1);) {
         NEED(above = path_parent(above, command->arena, command->error));
         bool is_table;
         TRY(table_exists(command->runtime, above, &is_table, command->error));
@@ -44,7 +44,9 @@ Status list_plain_folder(Command *command, const char *folder, FileList *out)
     TRY(store->list(store, folder, (ListOptions){.recursive = true, .names_only = true},
                     command->arena, out, command->error));
     for (uint32_t i = 0; i < out->count; i++) {
-        if (strcmp(path_name(out->items[i].path), "_delta_log") == 0)
+        /* An object store lists a log's files, but not its folder. */
+        const char *inside = out->items[i].path + strlen(folder);
+        if (strcmp(path_name(inside), "_delta_log") == 0 || strstr(inside, "/_delta_log/"))
             return refuse(command, folder, "it holds a Delta table's log,", out->items[i].path);
     }
     return STATUS_OK;

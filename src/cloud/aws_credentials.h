@@ -1,19 +1,17 @@
-/* aws_credentials.h: where AWS users keep their keys, region and endpoint. */
+/* aws_credentials.h: where AWS users keep their keys.
+ *
+ * The first source that is set up is the one that counts. If it fails, no other is tried, since
+ * that would act as another user. */
 #ifndef SILT_CLOUD_AWS_CREDENTIALS_H
 #define SILT_CLOUD_AWS_CREDENTIALS_H
 
+#include "cloud/aws_configuration.h"
 #include "cloud/secret.h"
 #include "cloud/service.h"
 
-typedef struct {
-    const char *region;
-    const char *endpoint; /* A URL; NULL for AWS itself. */
-    bool uses_path_style;
-    SecretKeeper *keeper; /* As AwsSigner takes it. With no `id`, requests go unsigned. */
-} AwsConfiguration;
-
-/* The keeper sets `service->signed_in_by`. */
-MUST_CHECK Status aws_configure(Service *service, const char *bucket, Arena *arena,
-                                AwsConfiguration *out, Error *error);
+/* Its secrets are as AwsSigner takes them; with no `id`, requests go unsigned. It borrows
+ * `configuration`, and sets `service->signed_in_by`. */
+MUST_CHECK SecretKeeper *aws_keeper_create(Service *service, const AwsConfiguration *configuration,
+                                           Arena *arena, Error *error);
 
 #endif

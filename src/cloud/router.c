@@ -33,13 +33,15 @@ static const struct {
     {"abfss", azure_service_create}, {"abfs", azure_service_create}, {"az", azure_service_create},
     {"wasbs", azure_service_create}, {"wasb", azure_service_create}, {"s3", s3_service_create},
     {"s3a", s3_service_create},      {"s3n", s3_service_create},     {"https", web_service_create},
-    {"http", web_service_create},
+    {"http", web_service_create},    {"gs", gcs_service_create},
 };
 
 bool is_service_setting(const char *name)
 {
     return text_starts_with(text_of(name), "fs.azure.") ||
-           text_starts_with(text_of(name), "fs.s3a.") || text_starts_with(text_of(name), "fs.gs.");
+           text_starts_with(text_of(name), "fs.s3a.") ||
+           text_starts_with(text_of(name), "fs.gs.") ||
+           text_starts_with(text_of(name), "google.cloud.auth.");
 }
 
 static Status refuse_scheme(const char *scheme, const char *path, Error *error)

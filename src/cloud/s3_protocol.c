@@ -4,6 +4,17 @@
 #include "column/value_text.h"
 #include "store/path.h"
 
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+const char *s3_bucket_root(const char *scheme, const char *bucket, Arena *arena, Error *error)
+{
+    if (*bucket && *bucket != '.' && !bucket[strspn(bucket, LETTERS "0123456789-._")])
+        return arena_printf(arena, error, "%s://%s", scheme, bucket);
+    /* Hadoop once took keys there, so the name is not repeated. */
+    error_set(error, ERROR_INVALID_PATH, "what follows %s:// is not the name of a bucket", scheme);
+    return NULL;
+}
+
 static Status damaged_listing(const Service *service, Error *error)
 {
     return FAIL(error, ERROR_IO_ERROR, "%s gave a listing that is not valid", service->root);
@@ -61,13 +72,12 @@ static Status read_page(const Service *service, const Xml *result, Arena *arena,
     return STATUS_OK;
 }
 
-Status s3_list_page(Service *service, const PageRequest *request, Arena *arena, Page *out,
-                    Error *error)
+Status s3_list_page(Service *service, const PageRequest *request, KeySpelling spelling,
+                    Arena *arena, Page *out, Error *error)
 {
-    ServiceCall call = {
-        "GET", "",
-        PAIRS({"list-type", "2"}, {"encoding-type", "url"}, {"prefix", request->prefix})};
+    ServiceCall call = {"GET", "", PAIRS({"list-type", "2"}, {"prefix", request->prefix})};
     Properties *query = &call.query;
+    if (spelling == KEYS_ESCAPED) TRY(properties_set(query, "encoding-type", "url", arena, error));
     if (!request->recursive) TRY(properties_set(query, "delimiter", "/", arena, error));
     if (request->token) {
         TRY(properties_set(query, "continuation-token", request->token, arena, error));
@@ -91,9 +101,8 @@ bool s3_failed_late(const ServiceCall *call, const HttpReply *reply)
            memmem(reply->body.data, reply->body.length, "<Error>", strlen("<Error>"));
 }
 
-/* The call that makes the object appear. */
-static Status publish(Service *service, const Put *put, Property condition, ServiceCall *call,
-                      Arena *arena, Error *error)
+Status s3_publish(Service *service, const Put *put, Property condition, ServiceCall *call,
+                  Arena *arena, Error *error)
 {
     if (put->mode == PUT_IF_ABSENT) TRY(LIST_APPEND(arena, error, &call->headers, condition));
     HttpReply reply;
@@ -109,7 +118,7 @@ Status s3_put(Service *service, const Put *put, Property condition, Text content
     ServiceCall call = {"PUT", put->key,
                         .headers = PAIRS({service->methods->mark_header, put->mark}),
                         .body = content};
-    return publish(service, put, condition, &call, arena, error);
+    return s3_publish(service, put, condition, &call, arena, error);
 }
 
 Status s3_begin_parts(Service *service, Put *put, Arena *arena, Error *error)
@@ -153,7 +162,7 @@ Status s3_join_parts(Service *service, const Put *put, const NameList *receipts,
     TRY(buffer_check(body, error));
     ServiceCall call = {"POST", put->key, PAIRS({"uploadId", put->upload_id}),
                         PAIRS({"Content-Type", "application/xml"}), buffer_text(body)};
-    return publish(service, put, S3_CONDITION, &call, arena, error);
+    return s3_publish(service, put, S3_CONDITION, &call, arena, error);
 }
 
 Status s3_abandon_parts(Service *service, const Put *put, Arena *arena, Error *error)

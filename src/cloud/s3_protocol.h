@@ -6,8 +6,15 @@
 
 #include "cloud/service.h"
 
-Status s3_list_page(Service *service, const PageRequest *request, Arena *arena, Page *out,
-                    Error *error);
+/* Service.root, if `bucket` can be the name of one. */
+MUST_CHECK const char *s3_bucket_root(const char *scheme, const char *bucket, Arena *arena,
+                                      Error *error);
+
+/* How a listing is asked to spell its keys. */
+typedef enum { KEYS_PLAIN, KEYS_ESCAPED } KeySpelling;
+
+Status s3_list_page(Service *service, const PageRequest *request, KeySpelling spelling,
+                    Arena *arena, Page *out, Error *error);
 Status s3_put(Service *service, const Put *put, Property condition, Text content, Arena *arena,
               Error *error);
 Status s3_begin_parts(Service *service, Put *put, Arena *arena, Error *error);
@@ -16,6 +23,10 @@ Status s3_put_part(Service *service, const Put *put, uint32_t number, Text conte
 Status s3_join_parts(Service *service, const Put *put, const NameList *receipts, Arena *arena,
                      Error *error);
 Status s3_abandon_parts(Service *service, const Put *put, Arena *arena, Error *error);
+
+/* Makes the call by which the object appears, under the condition if the put's mode needs it. */
+Status s3_publish(Service *service, const Put *put, Property condition, ServiceCall *call,
+                  Arena *arena, Error *error);
 
 /* A join that takes long answers 200 at once, and may then report an error in its body. */
 bool s3_failed_late(const ServiceCall *call, const HttpReply *reply);

@@ -99,7 +99,7 @@ struct Service {
  * `authority` is what follows `scheme://`, up to the key. */
 typedef Service *ServiceCreate(const Cloud *cloud, const char *scheme, const char *authority,
                                Arena *arena, Error *error);
-ServiceCreate azure_service_create;
+ServiceCreate azure_service_create, gcs_service_create;
 ServiceCreate s3_service_create, web_service_create;
 
 /* Succeeds with any reply. */

@@ -1,9 +1,10 @@
 """The servers last for the session. Each test gets an empty folder in them, as a Store."""
 
 import pytest
+from gcs_mock import run_gcs_mock
 from proxy import Proxy
-from servers import run_azurite, run_minio
-from stores import azure_store, s3_store
+from servers import BUCKET, run_azurite, run_minio
+from stores import azure_store, gcs_store, s3_store
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +21,18 @@ def azurite(tmp_path_factory):
         yield endpoint
 
 
+@pytest.fixture(scope="session")
+def gcs_server():
+    """Its endpoint."""
+    with run_gcs_mock(BUCKET) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def gcs(gcs_server, tmp_path):
+    return gcs_store(gcs_server, tmp_path)
+
+
 @pytest.fixture
 def s3(minio, tmp_path):
     return s3_store(minio, tmp_path)
@@ -30,7 +43,7 @@ def azure(azurite, tmp_path):
     return azure_store(azurite, tmp_path)
 
 
-@pytest.fixture(params=["s3"])
+@pytest.fixture(params=["s3", "gcs"])
 def store(request):
     """Runs a test once in each store."""
     return request.getfixturevalue(request.param)

@@ -1,5 +1,6 @@
 """Runs the program on a folder in an object store, with none of this machine's credentials."""
 
+import json
 import os
 import re
 import subprocess
@@ -108,6 +109,13 @@ def s3_store(endpoint, home):
         "AWS_REGION": "us-east-1",
     }
     return Store(new_url("s3"), home, endpoint, variables, variables | {"AWS_ALLOW_HTTP": "true"})
+
+
+def gcs_store(endpoint, home):
+    unused = dict.fromkeys(["client_email", "private_key", "private_key_id"], "")
+    key = json.dumps({"gcs_base_url": endpoint, "disable_oauth": True, **unused})
+    options = {"google_service_account_key": key, "allow_http": "true"}
+    return Store(new_url("gs"), home, endpoint, {"STORAGE_EMULATOR_HOST": endpoint}, options)
 
 
 def azure_store(endpoint, home):

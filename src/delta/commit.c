@@ -110,10 +110,12 @@ static Status put_version(Commit *commit, const char *path, Arena *scratch, Erro
 static Status check_worth_trying(Commit *commit, const Error *put_error, Error *error)
 {
     Transaction *transaction = commit->transaction;
-    const bool is_full = commit->failed_puts && put_error->error_class == ERROR_DISK_FULL;
+    const bool is_refused =
+        commit->failed_puts && (put_error->error_class == ERROR_DISK_FULL ||
+                                put_error->error_class == ERROR_STORE_ACCESS_DENIED);
     /* A put that was refused, unlike one that timed out, does not arrive late. */
-    if (is_full && commit->failed_puts == 1) transaction->may_have_committed = false;
-    if (is_full || commit->failed_puts >= MOST_FAILED_PUTS) {
+    if (is_refused && commit->failed_puts == 1) transaction->may_have_committed = false;
+    if (is_refused || commit->failed_puts >= MOST_FAILED_PUTS) {
         *error = *put_error;
         return STATUS_FAILED;
     }

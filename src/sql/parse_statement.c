@@ -58,7 +58,7 @@ static Status parse_set(Parser *parser, Statement *statement)
     NEED(statement->key = parse_property_key(parser));
     if (!parser_accept(parser, "=")) return STATUS_OK;
 
-    /* The value is the rest of the statement, without its quotes if it is one string. */
+    /* The value is the rest of the statement, without its quotes if it is one token. */
     const Token *first = parser->token;
     while (parser->token->kind != TOKEN_END && !parser_at(parser, ";")) {
         parser->token++;
@@ -66,6 +66,9 @@ static Status parse_set(Parser *parser, Statement *statement)
     if (parser->token == first + 1 && first->kind == TOKEN_STRING) {
         parser->token = first;
         statement->value = parse_plain_string(parser);
+    } else if (parser->token == first + 1 && first->kind == TOKEN_QUOTED_NAME) {
+        parser->token = first;
+        statement->value = parse_identifier(parser);
     } else {
         statement->value =
             arena_text(parser->arena, parser_text_since(parser, first), parser->error);

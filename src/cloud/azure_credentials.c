@@ -2,7 +2,7 @@
 
 #include "base/process.h"
 #include "cloud/oauth.h"
-#include "store/path.h"
+#include "cloud/user_files.h"
 #include "store/store.h"
 
 /* The same in each of Azure's clouds, and in OneLake. */
@@ -69,19 +69,6 @@ static const char *token_url(const Search *search, const char *authority, const 
     return buffer_finish(&url, search->arena, search->error);
 }
 
-/* The platform replaces the file from time to time. */
-static const char *read_token_file(const Search *search, const char *typed)
-{
-    Arena *arena = search->arena;
-    Error *error = search->error;
-    Store *local = local_store_create(search->service->cloud->runtime, arena, error);
-    const char *path = path_resolve(typed, arena, error);
-    if (!local || !path) return NULL;
-    Text token;
-    TRY_OR_NULL(store_read(local, path, arena, &token, error));
-    return arena_text(arena, text_trim(token), error);
-}
-
 static Status sign_in_client(const Search *search, const Client *client)
 {
     Arena *arena = search->arena;
@@ -97,7 +84,9 @@ static Status sign_in_client(const Search *search, const Client *client)
     } else {
         TRY(properties_set(&form, "client_assertion_type",
                            "urn:ietf:params:oauth:client-assertion-type:jwt-bearer", arena, error));
-        TRY(properties_set(&form, "client_assertion", read_token_file(search, client->token_file),
+        TRY(properties_set(&form, "client_assertion",
+                           user_file_read_token(search->service->cloud->runtime, client->token_file,
+                                                arena, search->error),
                            arena, error));
     }
     return oauth_post(search->service->cloud->http, client->url, form, arena, search->out, error);

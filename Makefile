@@ -5,14 +5,17 @@
 #   make test          all the tests
 #   make quick         those that take under a minute
 #   make test-threads  those that use threads, under ThreadSanitizer
+#   make test-stores   those in MinIO, Azurite and a mock of GCS; needs micromamba and npm
 #   make interop       play each table feature both ways with Spark; INTEROP='-m "not slow"' plays one
 #   make lint          the formatters, the linters and the order of the layers
+#   make bench-remote  time a scan in MinIO, 30 ms away, beside delta-rs
 #   make bench         time silt beside its peers; BENCH='--help' lists the options
 #
 # All but the first install the system packages that they lack, on Debian and Ubuntu.
 
 VENV := build/venv
 JUDGE := build/judge
+STORES := build/stores
 PYTHON := $(VENV)/bin/python
 CONFORMANCE ?= ../shared/conformance
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
@@ -29,8 +32,9 @@ configure = test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja $(2)
 SANITIZE_OPTIONS := -DSILT_TESTS=ON -DSILT_SANITIZE=address,undefined
 
 .NOTPARALLEL:
-.PHONY: all demo test quick test-threads interop lint bench clean unit-tests conformance
-.PHONY: packages-build packages-test packages-lint packages-interop
+.PHONY: all demo test quick test-threads test-stores interop lint bench bench-remote clean
+.PHONY: sanitized threads-sanitized unit-tests conformance test-stores-sanitized
+.PHONY: packages-build packages-test packages-lint packages-interop packages-stores
 
 all:
 	@tools/packages.sh check build
@@ -49,20 +53,31 @@ test: packages-test all unit-tests $(VENV)/ready
 quick: packages-test all unit-tests $(VENV)/ready
 	SILT=$(CURDIR)/build/silt $(PYTEST) -m 'not slow and not threads'
 
-unit-tests:
+sanitized:
 	@$(call configure,build/sanitize,$(SANITIZE_OPTIONS))
 	@cmake --build build/sanitize --parallel $(JOBS)
+
+threads-sanitized:
+	@$(call configure,build/threads,-DSILT_TESTS=ON -DSILT_SANITIZE=thread)
+	@cmake --build build/threads --parallel $(JOBS)
+
+unit-tests: sanitized
 	$(CTEST) build/sanitize
 
 conformance: $(VENV)/ready
 	SILT=$(CURDIR)/build/silt $(PYTHON) tools/check_conformance.py $(CONFORMANCE)
 
 # The evaluator's tests start no thread, and would take the longest.
-test-threads: packages-test $(VENV)/ready
-	@$(call configure,build/threads,-DSILT_TESTS=ON -DSILT_SANITIZE=thread)
-	@cmake --build build/threads --parallel $(JOBS)
+test-threads: packages-test threads-sanitized $(VENV)/ready
 	$(FIXED_ADDRESSES) $(CTEST) build/threads --exclude-regex evaluator
 	SILT=$(CURDIR)/build/threads/silt $(FIXED_ADDRESSES) $(PYTEST) -m threads
+
+test-stores: packages-stores all $(VENV)/ready $(STORES)/ready
+	SILT=$(CURDIR)/build/silt $(PYTEST) tests/stores
+
+test-stores-sanitized: packages-stores sanitized threads-sanitized $(VENV)/ready $(STORES)/ready
+	SILT=$(CURDIR)/build/sanitize/silt $(PYTEST) tests/stores -m threads
+	SILT=$(CURDIR)/build/threads/silt $(FIXED_ADDRESSES) $(PYTEST) tests/stores -m threads
 
 interop: packages-interop all $(JUDGE)/ready
 	SILT=$(CURDIR)/build/silt DELTA_JARS=$(JUDGE)/jars $(JUDGE)/bin/python -m pytest -q tests/judge $(INTEROP)
@@ -79,7 +94,10 @@ lint: packages-lint $(VENV)/ready
 bench: packages-test all
 	python3 bench/run.py $(BENCH)
 
-packages-build packages-test packages-lint packages-interop:
+bench-remote: packages-stores all $(VENV)/ready $(STORES)/ready
+	SILT=$(CURDIR)/build/silt $(PYTHON) bench/remote.py $(BENCH)
+
+packages-build packages-test packages-lint packages-interop packages-stores:
 	@tools/packages.sh install $(@:packages-%=%)
 
 $(VENV)/ready: tests/requirements.txt
@@ -92,6 +110,15 @@ $(JUDGE)/ready: tests/judge/requirements.txt tests/judge/pom.xml
 	$(JUDGE)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	mvn --batch-mode --quiet --file tests/judge/pom.xml dependency:copy-dependencies \
 	    -DincludeGroupIds=io.delta,io.unitycatalog -DoutputDirectory=$(CURDIR)/$(JUDGE)/jars
+	@touch $@
+
+$(STORES)/ready:
+	@command -v micromamba >/dev/null || \
+	    { echo "MinIO is installed by micromamba, which is not on the PATH." >&2; exit 1; }
+	rm -rf $(STORES)
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(STORES)/minio --channel conda-forge \
+	    minio-server=2025.01.20
+	npm install --silent --no-audit --no-fund --prefix $(STORES)/azurite azurite@3.35.0
 	@touch $@
 
 clean:

@@ -1,8 +1,10 @@
 #!/bin/sh
 # Finds the system packages that a job lacks.
 #
-#   tools/packages.sh check build|test|lint|interop     names them, and fails if there are any
-#   tools/packages.sh install build|test|lint|interop   installs them on Debian and Ubuntu; else as check
+#   tools/packages.sh check JOB     names them, and fails if there are any
+#   tools/packages.sh install JOB   installs them on Debian and Ubuntu; else as check
+#
+# A JOB is build, test, lint, interop or stores.
 set -eu
 
 missing=
@@ -44,6 +46,12 @@ find_missing() {
     if [ "$1" = interop ]; then
         program java default-jre-headless
         program mvn maven
+        return 0
+    fi
+
+    if [ "$1" = stores ]; then
+        program npm npm
+        program openssl openssl
         return 0
     fi
 

@@ -3,7 +3,7 @@
 import pytest
 from gcs_mock import run_gcs_mock
 from proxy import Proxy
-from servers import BUCKET, run_azurite, run_minio
+from servers import BUCKET, USER, run_azurite, run_minio
 from stores import azure_store, gcs_store, s3_store
 
 
@@ -39,11 +39,16 @@ def s3(minio, tmp_path):
 
 
 @pytest.fixture
-def azure(azurite, tmp_path):
-    return azure_store(azurite, tmp_path)
+def azure(azurite, tmp_path, monkeypatch):
+    store = azure_store(azurite, tmp_path)
+    # Azurite ignores where a listing should start. delta-rs allows for that only in its mode for
+    # the emulator, in which it takes the endpoint from this variable.
+    monkeypatch.setenv("AZURITE_BLOB_STORAGE_URL", azurite.removesuffix(f"/{USER}"))
+    store.storage_options["azure_storage_use_emulator"] = "true"
+    return store
 
 
-@pytest.fixture(params=["s3", "gcs"])
+@pytest.fixture(params=["s3", "azure", "gcs"])
 def store(request):
     """Runs a test once in each store."""
     return request.getfixturevalue(request.param)

@@ -1,5 +1,7 @@
 """delta-rs reads what silt wrote in each store, and the other way round."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 # Each must survive a path, a URL and a signature.
@@ -25,3 +27,13 @@ def test_silt_reads_what_delta_rs_wrote(store):
     store.delta_write("t", table[30:], mode="append")
     store.delta_table("t").delete("id < 7")
     assert store.rows(f"SELECT * FROM delta.`{store / 't'}` ORDER BY id") == ROWS[7:]
+
+
+def test_plain_files_never_replace_a_table(store):
+    store.run(f"CREATE TABLE delta.`{store / 'outer/t'}` AS SELECT 1 AS id")
+    elsewhere = replace(store, url=store / "warehouse")
+    for folder in "outer", "outer/t/inner":
+        overwrite = f"INSERT OVERWRITE DIRECTORY '{store / folder}' USING parquet SELECT 2"
+        assert elsewhere.error(overwrite) == "UNSUPPORTED_OVERWRITE"
+    elsewhere.run(f"INSERT OVERWRITE DIRECTORY '{store / 'beside'}' USING parquet SELECT 2")
+    assert store.rows(f"SELECT * FROM delta.`{store / 'outer/t'}`") == [(1,)]

@@ -67,6 +67,10 @@ ptrdiff_t silt_error_position(const SiltSession *session);
  * false, with `*end` at `length`, if the script ends before that semicolon or inside a comment. */
 bool silt_next_statement(const char *script, size_t length, size_t *start, size_t *end);
 
+/* Overwrites the secrets in SQL with `*`, for a caller that shows or keeps it: the values of secret
+ * settings and options, and the user and query of URLs. Errors and warnings hold none already. */
+void silt_redact(char *sql, size_t length);
+
 /* Some rows of a result, valid during the call that receives them. */
 typedef struct SiltRows SiltRows;
 

@@ -28,6 +28,7 @@ typedef struct {
     Shell *shell;
     EditLine *editor;
     History *history;
+    History *saved;     /* The same entries without their secrets, for the file. */
     Bytes history_path; /* Empty if the history is not kept. */
     Script input;       /* The lines since the prompt was last clear. */
 } Prompt;
@@ -142,11 +143,13 @@ static void open_history(Prompt *prompt)
         bytes_print(&prompt->history_path, home);
         bytes_print(&prompt->history_path, "/.silt_history");
     }
-    HistEvent event;
-    history(prompt->history, &event, H_SETSIZE, HISTORY_ENTRIES);
-    history(prompt->history, &event, H_SETUNIQUE, 1);
-    if (prompt->history_path.length) {
-        history(prompt->history, &event, H_LOAD, prompt->history_path.data);
+    History *const both[] = {prompt->history, prompt->saved};
+    for (size_t i = 0; i < 2; i++) {
+        HistEvent event;
+        history(both[i], &event, H_SETSIZE, HISTORY_ENTRIES);
+        history(both[i], &event, H_SETUNIQUE, 1);
+        if (prompt->history_path.length)
+            history(both[i], &event, H_LOAD, prompt->history_path.data);
     }
 }
 
@@ -161,7 +164,9 @@ static void remember(Prompt *prompt)
     HistEvent event;
     history(prompt->history, &event, H_ENTER, entry.data);
     if (prompt->history_path.length) {
-        history(prompt->history, &event, H_SAVE, prompt->history_path.data);
+        silt_redact(entry.data, entry.length);
+        history(prompt->saved, &event, H_ENTER, entry.data);
+        history(prompt->saved, &event, H_SAVE, prompt->history_path.data);
     }
     free(entry.data);
 }
@@ -258,8 +263,8 @@ ExitStatus run_prompt(Shell *shell)
 
     /* Results may go to a file while the user types. */
     FILE *screen = isatty(STDOUT_FILENO) ? stdout : stderr;
-    Prompt prompt = {shell, el_init("silt", stdin, screen, stderr), history_init()};
-    const bool is_ready = prompt.editor && prompt.history;
+    Prompt prompt = {shell, el_init("silt", stdin, screen, stderr), history_init(), history_init()};
+    const bool is_ready = prompt.editor && prompt.history && prompt.saved;
     if (is_ready) {
         open_history(&prompt);
         configure_editor(&prompt);
@@ -270,6 +275,7 @@ ExitStatus run_prompt(Shell *shell)
     }
     if (prompt.editor) el_end(prompt.editor);
     if (prompt.history) history_end(prompt.history);
+    if (prompt.saved) history_end(prompt.saved);
     free(prompt.history_path.data);
     free(prompt.input.text.data);
     return is_ready && !signals_terminating() ? EXIT_OK : EXIT_ERROR;

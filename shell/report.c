@@ -65,7 +65,10 @@ static void report_excerpt(const char *line, const char *place)
 
 static void report_place(const Script *script, size_t offset, bool is_exact)
 {
-    const char *line = script->text.data;
+    Bytes sql = {0};
+    bytes_append(&sql, script->text.data, script->text.length);
+    silt_redact(sql.data, sql.length);
+    const char *line = sql.data;
     const char *place = line + offset;
     size_t line_number = 1;
     for (const char *end; (end = memchr(line, '\n', (size_t)(place - line))); line = end + 1) {
@@ -79,6 +82,7 @@ static void report_place(const Script *script, size_t offset, bool is_exact)
         free(text.data);
     }
     if (is_exact) report_excerpt(line, place);
+    free(sql.data);
 }
 
 void report_error(const SiltSession *session, const Script *script, size_t start)

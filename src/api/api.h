@@ -9,9 +9,12 @@ struct SiltSession {
     Session state;
     Error error;
     uint64_t result_rows;
+    void (*warn)(void *context, const char *message);
+    void *warn_context;
 };
 
-SiltStatus api_status(const SiltSession *session, Status status);
+/* Every error leaves the library through this. */
+SiltStatus api_status(SiltSession *session, Status status);
 
 /* For a handler that returned false. */
 static inline Status fail_stopped(Error *error)

@@ -2,7 +2,9 @@
 #include "api/api.h"
 #include "delta/transaction.h"
 #include "sql/lexer.h"
+#include "sql/redact.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 const char *silt_version(void)
@@ -24,9 +26,11 @@ void silt_close(SiltSession *session)
     free(session);
 }
 
-SiltStatus api_status(const SiltSession *session, Status status)
+SiltStatus api_status(SiltSession *session, Status status)
 {
     if (status == STATUS_OK) return SILT_OK;
+    redact_urls(session->error.message, strlen(session->error.message));
+    redact_urls(session->error.hint, strlen(session->error.hint));
     return error_is_conflict(session->error.error_class) ? SILT_CONFLICT : SILT_ERROR;
 }
 
@@ -40,11 +44,22 @@ SiltStatus silt_bind(SiltSession *session, const char *name, const char *value)
     return api_status(session, session_bind(&session->state, name, value, &session->error));
 }
 
+static void pass_warning(void *context, const char *message)
+{
+    const SiltSession *session = context;
+    char shown[2 * sizeof session->error.message];
+    snprintf(shown, sizeof shown, "%s", message);
+    redact_urls(shown, strlen(shown));
+    session->warn(session->warn_context, shown);
+}
+
 void silt_on_warning(SiltSession *session, void (*warn)(void *context, const char *message),
                      void *context)
 {
-    session->state.runtime.warn = warn;
-    session->state.runtime.warn_context = context;
+    session->warn = warn;
+    session->warn_context = context;
+    session->state.runtime.warn = warn ? pass_warning : NULL;
+    session->state.runtime.warn_context = session;
 }
 
 void silt_cancel(SiltSession *session)
@@ -82,6 +97,11 @@ ptrdiff_t silt_error_position(const SiltSession *session)
 bool silt_next_statement(const char *script, size_t length, size_t *start, size_t *end)
 {
     return lexer_find_statement((Text){script ? script : "", length}, start, end);
+}
+
+void silt_redact(char *sql, size_t length)
+{
+    redact_sql(sql, length);
 }
 
 uint64_t silt_result_rows(const SiltSession *session)

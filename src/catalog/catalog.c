@@ -5,6 +5,7 @@
 #include "catalog/entry_file.h"
 #include "delta/log_segment.h"
 #include "delta/snapshot.h"
+#include "store/bulk.h"
 #include "store/path.h"
 
 #include <assert.h>
@@ -172,6 +173,27 @@ static int compare_names(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+typedef struct {
+    const char *name;
+    Arena *arena;
+    CatalogEntry entry;
+} Sighting;
+
+/* Names that are looked up side by side. */
+typedef struct {
+    const Catalog *catalog;
+    const char *database; /* NULL if they are those of databases. */
+    Sighting *sightings;
+} Survey;
+
+static Status sight(void *context, size_t index, Error *error)
+{
+    const Survey *survey = context;
+    Sighting *one = &survey->sightings[index];
+    return catalog_find(survey->catalog, survey->database ? survey->database : one->name,
+                        survey->database ? one->name : NULL, one->arena, &one->entry, error);
+}
+
 Status catalog_list(const Catalog *catalog, const char *database, Arena *arena, EntryList *out,
                     Error *error)
 {
@@ -191,14 +213,20 @@ Status catalog_list(const Catalog *catalog, const char *database, Arena *arena, 
     }
     if (names.count) qsort(names.items, names.count, sizeof *names.items, compare_names);
 
-    *out = (EntryList){0};
+    ThreadPool *pool = store_waiting_pool(store, catalog->warehouse);
+    Survey survey = {catalog, database, ARENA_NEW(arena, Sighting, names.count, error)};
+    NEED(survey.sightings);
+    uint32_t count = 0;
     for (uint32_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        if (i > 0 && strcmp(name, names.items[i - 1]) == 0) continue;
-        CatalogEntry entry;
-        TRY(catalog_find(catalog, database ? database : name, database ? name : NULL, arena, &entry,
-                         error));
-        if (entry.kind != ENTRY_NONE) TRY(LIST_APPEND(arena, error, out, entry));
+        if (i > 0 && strcmp(names.items[i], names.items[i - 1]) == 0) continue;
+        survey.sightings[count].name = names.items[i];
+        NEED(survey.sightings[count++].arena = pool ? arena_child(arena, error) : arena);
+    }
+    TRY(parallel_for(pool, count, sight, &survey, error));
+    *out = (EntryList){0};
+    for (uint32_t i = 0; i < count; i++) {
+        const CatalogEntry *entry = &survey.sightings[i].entry;
+        if (entry->kind != ENTRY_NONE) TRY(LIST_APPEND(arena, error, out, *entry));
     }
     return STATUS_OK;
 }
@@ -412,23 +440,40 @@ Status catalog_rename(const Catalog *catalog, const CatalogEntry *entry, const c
     return STATUS_OK;
 }
 
-/* The log goes first, from its start, so that at no moment does it show an older version. */
+/* The version in the name of a file of the log, or NO_VERSION. */
+static int64_t version_of(const FileInfo *file, const char *log)
+{
+    int64_t version;
+    const char *rest;
+    return versioned_name_parse(file->path + strlen(log), &version, &rest) ? version : NO_VERSION;
+}
+
+/* The log goes first, and its newest version last of that, so that at no moment does it show an
+ * older version. */
 static Status delete_table(Store *store, const char *folder, Arena *arena, Error *error)
 {
-    FileList files;
+    FileList files, rest = {0}, logged = {0};
     const ListOptions options = {.recursive = true, .names_only = true};
     TRY(store->list(store, folder, options, arena, &files, error));
+    const char *log = path_join(folder, "_delta_log/", arena, error);
+    NEED(log);
+    int64_t newest = NO_VERSION;
     for (uint32_t i = 0; i < files.count; i++) {
         const FileInfo *file = &files.items[i];
-        if (!file->is_folder &&
-            text_starts_with(text_of(file->path + strlen(folder)), "/_delta_log/")) {
-            TRY(store_remove(store, file->path, error));
-        }
+        const bool is_logged = !file->is_folder && text_starts_with(text_of(file->path), log);
+        if (is_logged) newest = MAX(newest, version_of(file, log));
+        FileList *list = is_logged ? &logged : &rest;
+        TRY(LIST_APPEND(arena, error, list, *file));
     }
-    for (uint32_t i = files.count; i--;) {
-        TRY(store_remove(store, files.items[i].path, error));
+    NameList older = {0}, last = {0};
+    for (uint32_t i = 0; i < logged.count; i++) {
+        NameList *list = version_of(&logged.items[i], log) == newest ? &last : &older;
+        TRY(LIST_APPEND(arena, error, list, logged.items[i].path));
     }
-    return store_remove(store, folder, error);
+    TRY(store->remove(store, older.items, older.count, error));
+    TRY(store->remove(store, last.items, last.count, error));
+    TRY(LIST_APPEND(arena, error, &rest, (FileInfo){folder, .is_folder = true}));
+    return store_remove_listed(store, &rest, arena, error);
 }
 
 /* Deletes what goes with a dropped name. Then it lifts the tombstone, unless that has a folder to
@@ -442,9 +487,7 @@ static Status clear_away(const Catalog *catalog, const CatalogEntry *dropped, bo
     if (dropped->kind == ENTRY_MANAGED || (dropped->kind == ENTRY_UNLISTED && purge)) {
         TRY(delete_table(store, dropped->location, arena, error));
     } else if (dropped->kind == ENTRY_DATABASE) {
-        /* Fails, as it should, if anything is left inside. */
-        Error ignored;
-        store_remove(store, folder, &ignored);
+        store_remove_folders(store, &(NameList){&folder, 1});
     }
     bool hides_folder;
     TRY(is_occupied(catalog, dropped, folder, &hides_folder, error));

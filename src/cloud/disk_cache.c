@@ -127,6 +127,8 @@ static bool is_usable(DiskCache *cache)
 
 Status disk_cache_check(DiskCache *cache, Error *error)
 {
+    if (cache->limit < UINT64_C(4) * SLOT_SIZE)
+        return FAIL(error, ERROR_INVALID_CONF_VALUE, CACHE_SIZE_SETTING " leaves no room");
     if (is_usable(cache)) return STATUS_OK;
     if (!cache->is_enabled)
         return FAIL(error, ERROR_INVALID_CONF_VALUE, CACHE_ENABLED_SETTING " is false");
@@ -254,7 +256,7 @@ static bool evict(const DiskCache *cache, uint64_t wanted, uint64_t *usage)
     Entry *entries = (Entry *)list.data;
     const size_t count = is_listed ? list.length / sizeof(Entry) : 0;
     if (count) qsort(entries, count, sizeof(Entry), compare_entries);
-    for (size_t i = 0; i<count && * usage> wanted; i++) {
+    for (size_t i = 0; i < count && wanted < *usage; i++) {
         if (unlinkat(cache->folder, entries[i].name.text, 0) == 0) *usage -= entries[i].size;
     }
     buffer_release(&list);

@@ -246,6 +246,11 @@ static Status parse_mounts(const char *list, Arena *arena, Properties *out, Erro
     return STATUS_OK;
 }
 
+Status router_check_mounts(const char *list, Arena *arena, Error *error)
+{
+    return parse_mounts(list, arena, &(Properties){0}, error);
+}
+
 static Status configure(Router *router, Error *error)
 {
     Store *store = &router->store;

@@ -12,6 +12,9 @@ MUST_CHECK Store *router_create(Runtime *runtime, Arena *arena, Error *error);
 /* Whether a setting is one that services read: it has an effect, though no table lists it. */
 bool is_service_setting(const char *name);
 
+/* Whether `list`, which may be NULL, is a sound value for MOUNTS_SETTING. */
+MUST_CHECK Status router_check_mounts(const char *list, Arena *arena, Error *error);
+
 /* Takes up a setting that has changed, if it bears on the store. Call it between statements. */
 MUST_CHECK Status router_note_setting(Store *router, const char *name, Error *error);
 

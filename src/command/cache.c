@@ -1,7 +1,10 @@
-/* cache.c: CACHE TABLE, UNCACHE TABLE and CLEAR CACHE. For a view, they apply to its tables. */
+/* cache.c: CACHE TABLE, UNCACHE TABLE and CLEAR CACHE, which for a view apply to its tables; and
+ * CACHE SELECT, which is for the disk cache. */
+#include "cloud/router.h"
 #include "command/catalog_names.h"
 #include "exec/column_cache.h"
 #include "plan/optimize.h"
+#include "plan/source_file.h"
 
 /* What tells a table or a view from all others. `*out` is NULL if there is none of that name. */
 static Status find_owner(Command *command, const Statement *statement, const char **out)
@@ -23,8 +26,47 @@ static Status create_view(Command *command, const Statement *statement)
     return command_create_view(command, &definition);
 }
 
+/* Whatever is read from a remote file stays in the disk cache. The query reads what its filters
+ * need; each scan without them then reads the rest of its columns, in the same files. */
+static Status read_for_cache(Command *command, Plan *plan)
+{
+    TRY(execute_for_receiver(command->execution, plan, NULL));
+    const Planner *planner = &command->binder.planner;
+    for (uint32_t i = 0; i < planner->scans.count; i++) {
+        Scan *scan = &planner->scans.items[i]->scan;
+        if (scan->files_read == 0 || scan->filters.count == 0) continue;
+        *scan = (Scan){scan->source, .chosen = scan->chosen};
+        TRY(execute_for_receiver(command->execution, planner->scans.items[i], NULL));
+    }
+    return STATUS_OK;
+}
+
+static Status cache_select(Command *command, const Statement *statement)
+{
+    Runtime *runtime = command->runtime;
+    Planner *planner = &command->binder.planner;
+    Plan *plan = optimize(planner, bind_query(&command->binder, statement->query));
+    NEED(plan);
+    bool has_remote = false;
+    for (uint32_t i = 0; i < planner->scans.count; i++) {
+        const Source *source = planner->scans.items[i]->scan.source;
+        if (source_is_remote(runtime, source)) {
+            has_remote = true;
+        } else if (source->zones->count) {
+            runtime_warn(runtime, "%s is not cached: it is on this machine already", source->name);
+        }
+    }
+    if (!has_remote) return STATUS_OK;
+    Error reason;
+    if (router_check_cache(runtime->store, &reason) == STATUS_OK)
+        return read_for_cache(command, plan);
+    runtime_warn(runtime, "the disk cache keeps nothing: %s", reason.message);
+    return STATUS_OK;
+}
+
 Status command_cache(Command *command, const Statement *statement)
 {
+    if (statement->name.parts.count == 0) return cache_select(command, statement);
     Runtime *runtime = command->runtime;
     Planner *planner = &command->binder.planner;
     if (statement->query) TRY(create_view(command, statement));

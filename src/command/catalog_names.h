@@ -62,4 +62,7 @@ MUST_CHECK Status clone_table(Command *command, const Statement *statement, cons
 /* "[a=1,b=2]" (describe.c) */
 MUST_CHECK const char *spell_properties(Command *command, const Properties *properties);
 
+/* A LOCATION as a store's path. One that silt could never reach is refused now. */
+MUST_CHECK const char *resolve_location(Command *command, const char *typed);
+
 #endif

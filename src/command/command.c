@@ -116,6 +116,9 @@ static Status run_statement(Command *command, Text sql, Receiver *receiver)
         unfold_execute_immediate(command, sql_parse_statement(&planner->exprs, sql, &inputs));
     NEED(statement);
     planner->exprs.sql_position = -1;
+    const bool only_reads =
+        statement->kind == STATEMENT_QUERY || statement->kind == STATEMENT_EXPLAIN;
+    recent_begin(&command->session->recent, only_reads && !command->session->block);
     TRY(block_enter(command, statement, sql));
     bool is_repeat;
     TRY(statement_find_repeat(command, statement, &is_repeat));
@@ -172,6 +175,9 @@ Status command_execute(Session *session, Text sql, Receiver *receiver, Error *er
     if (status == STATUS_OK) status = block_leave(&command);
     session->last_metrics = gather_metrics(&command);
     arena_release(&arena);
+    session->recent.is_in_use = false;
+    /* The files of an old snapshot may be gone. */
+    if (status != STATUS_OK) recent_forget(&session->recent);
     if (status != STATUS_OK) block_abandon(session, "a statement failed");
     return status;
 }

@@ -6,6 +6,7 @@
 #include "command/write.h"
 #include "delta/adoption.h"
 #include "delta/measure.h"
+#include "store/bulk.h"
 #include "store/path.h"
 
 #include <inttypes.h>
@@ -179,6 +180,26 @@ static Status add_file(Conversion *conversion, const FileInfo *info, Arena *scra
     return transaction_adopt_file(conversion->transaction, &file, info->modified_millis, error);
 }
 
+static Status add_files(Conversion *conversion)
+{
+    const Command *command = conversion->command;
+    Store *store = command->runtime->store;
+    const FileList *files = &conversion->files;
+    Arena *scratch = arena_child(command->arena, command->error);
+    Arena *ahead = arena_child(command->arena, command->error);
+    NEED(scratch && ahead);
+    for (uint32_t file = 0; file < files->count; file++) {
+        const uint32_t count =
+            store_look_ahead(store, conversion->folder, file, files->count, ahead);
+        for (uint32_t i = 0; i < count && !conversion->statement->no_statistics; i++) {
+            TRY(store_expect(store, &files->items[file + i], ahead, command->error));
+        }
+        arena_reset(scratch);
+        TRY(add_file(conversion, &files->items[file], scratch));
+    }
+    return STATUS_OK;
+}
+
 static Status commit_conversion(const Conversion *conversion)
 {
     Command *command = conversion->command;
@@ -246,12 +267,7 @@ Status command_convert(Command *command, const Statement *statement)
     }
     TRY(list_files(&conversion));
     TRY(begin_table(&conversion));
-    Arena *scratch = arena_child(command->arena, error);
-    NEED(scratch);
-    for (uint32_t i = 0; i < conversion.files.count; i++) {
-        arena_reset(scratch);
-        TRY(add_file(&conversion, &conversion.files.items[i], scratch));
-    }
+    TRY(add_files(&conversion));
     TRY(commit_conversion(&conversion));
     if (conversion.table) return update_catalog(&conversion);
     if (conversion.was_table) {

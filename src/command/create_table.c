@@ -158,7 +158,7 @@ static Status locate(Command *command, const Statement *statement, CatalogEntry 
 {
     const char *location = statement->location ? statement->location
                                                : properties_get_folded(&statement->options, "path");
-    if (location) NEED(location = path_resolve(location, command->arena, command->error));
+    if (location) NEED(location = resolve_location(command, location));
     if (entry->kind == ENTRY_NONE)
         return catalog_prepare_table(command_catalog(command), entry, location, command->arena,
                                      command->error);

@@ -19,6 +19,14 @@ Status find_database(Command *command, const Name *name, bool must_exist, Catalo
     return status;
 }
 
+const char *resolve_location(Command *command, const char *typed)
+{
+    Store *store = command->runtime->store;
+    const char *path = path_resolve(typed, command->arena, command->error);
+    if (!path || !store_is_remote(store, path)) return path;
+    return store_true_path(store, path, command->arena, command->error) ? path : NULL;
+}
+
 Status command_create_database(Command *command, const Statement *statement)
 {
     CatalogEntry entry;
@@ -32,7 +40,7 @@ Status command_create_database(Command *command, const Statement *statement)
     entry.comment = statement->comment;
     entry.properties = statement->properties;
     if (statement->location) {
-        NEED(entry.location = path_resolve(statement->location, command->arena, command->error));
+        NEED(entry.location = resolve_location(command, statement->location));
     }
     return catalog_put(command_catalog(command), &entry, command->arena, command->error);
 }

@@ -113,9 +113,19 @@ Status command_describe_history(Command *command, const Statement *statement)
     NEED(scratch);
     Result result = result_begin(command, HISTORY_COLUMNS);
     NEED(result.rows);
+    const int64_t shown =
+        statement->limit < 0 ? log.commits.count : MIN(statement->limit, log.commits.count);
+    const LogReading reading = {command->runtime->store,
+                                snapshot->folder,
+                                "json",
+                                snapshot->version,
+                                snapshot->version - shown + 1,
+                                arena_child(command->arena, error)};
+    NEED(reading.ahead);
     for (uint32_t i = log.commits.count; i-- && result.rows->vector.count != statement->limit;) {
         TRY(runtime_check_canceled(command->runtime, error));
         arena_reset(scratch);
+        TRY(history_look_ahead(&reading, log.commits.items[i].version, error));
         TRY(append_commit(result.rows, snapshot, log.commits.items[i], scratch, error));
     }
     return result_finish(&result);

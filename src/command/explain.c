@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "command/result.h"
 #include "plan/optimize.h"
+#include "sql/redact.h"
 
 Status command_explain(Command *command, const Statement *statement)
 {
@@ -26,6 +27,7 @@ Status command_explain(Command *command, const Statement *statement)
                       (size_t)command->runtime->bytes_read, (size_t)command->runtime->memory->peak);
     }
     TRY(buffer_check(text, command->error));
+    redact_urls(text->data, text->length);
 
     Result result = result_begin(command, "plan STRING");
     for (Text rest = buffer_text(text); rest.length;) {

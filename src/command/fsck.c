@@ -24,11 +24,11 @@ Status command_fsck(Command *command, const Statement *statement)
     Result result = result_begin(command, "dataFilePath STRING, dataFileMissing BOOLEAN, "
                                           "deletionVectorPath STRING, "
                                           "deletionVectorFileMissing BOOLEAN");
+    const MissingFile *found = snapshot_find_missing(snapshot, NULL, arena, error);
+    NEED(found);
     Metric removed = {"numRemovedFiles"};
     for (uint32_t file = 0; file < snapshot->files.count; file++) {
-        TRY(runtime_check_canceled(command->runtime, error));
-        MissingFile missing;
-        TRY(snapshot_find_missing(snapshot, file, arena, &missing, error));
+        const MissingFile missing = found[file];
         if (!missing.path) continue;
         const char *path = snapshot_file_path(snapshot, file, arena, error);
         NEED(path);

@@ -6,6 +6,7 @@
 #include "delta/schema_json.h"
 #include "expr/prune.h"
 #include "sql/parse.h"
+#include "store/bulk.h"
 #include "store/glob.h"
 #include "store/path.h"
 
@@ -85,18 +86,24 @@ Status plain_write_begin(Command *command, const ResolvedName *table, const Sour
     return STATUS_OK;
 }
 
-/* With a file go the folders that it leaves empty. */
-static Status remove_file(Command *command, const char *path, const char *table_folder)
+/* With the files go the folders that they leave empty. */
+static Status remove_files(Command *command, const Source *old, const uint8_t *goes)
 {
-    Store *store = command->runtime->store;
-    TRY(store_remove(store, path, command->error));
-    for (Error not_empty;;) {
-        NEED(path = path_parent(path, command->arena, command->error));
-        if (strlen(path) <= strlen(table_folder) ||
-            store_remove(store, path, &not_empty) != STATUS_OK) {
-            return STATUS_OK;
+    FileList doomed = {0};
+    const char *previous = old->name;
+    for (uint32_t i = 0; i < old->files.count; i++) {
+        if (!goes[i]) continue;
+        const char *path = old->files.items[i].path;
+        TRY(LIST_APPEND(command->arena, command->error, &doomed, old->files.items[i]));
+        for (;;) {
+            NEED(path = path_parent(path, command->arena, command->error));
+            if (strlen(path) <= strlen(old->name) || path_is_within(previous, path)) break;
+            TRY(LIST_APPEND(command->arena, command->error, &doomed,
+                            (FileInfo){path, .is_folder = true}));
         }
+        previous = old->files.items[i].path;
     }
+    return store_remove_listed(command->runtime->store, &doomed, command->arena, command->error);
 }
 
 Status plain_write_finish(Write *write, const Source *old, const Expr *replaced)
@@ -108,13 +115,9 @@ Status plain_write_finish(Write *write, const Source *old, const Expr *replaced)
                         command->error));
     }
     transaction_keep_files(write->transaction);
-    for (uint32_t i = 0; goes && i < old->files.count; i++) {
-        if (!goes[i]) continue;
-        if (remove_file(command, old->files.items[i].path, old->name) == STATUS_OK) continue;
-        error_hint(command->error, "The new rows are written, but some old ones are left.");
-        return STATUS_FAILED;
-    }
-    return STATUS_OK;
+    if (!goes || remove_files(command, old, goes) == STATUS_OK) return STATUS_OK;
+    error_hint(command->error, "The new rows are written, but some old ones are left.");
+    return STATUS_FAILED;
 }
 
 /* Creating */

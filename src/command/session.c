@@ -8,6 +8,7 @@ Status session_open(Session *session, Error *error)
     session->arena.memory = &session->memory;
     session->pool_arena.memory = &session->memory;
     session->block_arena.memory = &session->memory;
+    session->recent.arena.memory = &session->memory;
     Runtime *runtime = &session->runtime;
     runtime->memory = &session->memory;
     runtime->database = DEFAULT_DATABASE;
@@ -16,6 +17,7 @@ Status session_open(Session *session, Error *error)
 
     Environment *environment = &session->environment;
     environment->catalog.runtime = runtime;
+    environment->recent = &session->recent;
     environment->table_functions = command_table_functions;
     environment->plan_command = command_plan_in_from;
     environment->plan_information = plan_information_schema;
@@ -46,6 +48,7 @@ void session_close(Session *session)
     for (uint32_t i = 0; i < session->environment.variables.count; i++) {
         arena_release(&session->environment.variables.items[i].arena);
     }
+    recent_forget(&session->recent);
     arena_release(&session->pool_arena);
     arena_release(&session->arena);
 }

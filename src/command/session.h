@@ -25,6 +25,7 @@ typedef struct {
     Arena pool_arena; /* Holds the threads, so that a setting can replace them. */
     Runtime runtime;  /* With the current database. */
     Environment environment;
+    Recent recent;
     SqlParameters parameters;
     QueryMetrics last_metrics;
     Block *block; /* The open transaction, or NULL. */

@@ -2,6 +2,7 @@
 #include "command/result.h"
 #include "command/settings.h"
 #include "plan/definition.h"
+#include "sql/redact.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -29,18 +30,27 @@ static Status assign(Command *command, const Statement *statement)
     return session_set(command->session, key, value, command->error);
 }
 
+static Status show_setting(Command *command, const char *key, Result *result)
+{
+    const bool is_hidden =
+        is_secret_name(text_of(key)) && runtime_setting(command->runtime, setting_short_name(key));
+    const Text value = is_hidden ? text_of(REDACTED_VALUE) : setting_value(command->session, key);
+    char *shown = arena_text(command->arena, value, command->error);
+    NEED(shown);
+    redact_sql(shown, value.length);
+    result_string(result, key);
+    result_string(result, shown);
+    return STATUS_OK;
+}
+
 Status command_set(Command *command, const Statement *statement)
 {
     if (statement->value) return assign(command, statement);
     Result result = result_begin(command, "key STRING, value STRING");
-    if (statement->key) {
-        result_string(&result, statement->key);
-        result_text(&result, setting_value(command->session, statement->key));
-    }
+    if (statement->key) TRY(show_setting(command, statement->key, &result));
     const Properties *settings = &command->runtime->settings;
     for (uint32_t i = 0; !statement->key && i < settings->count; i++) {
-        result_string(&result, settings->items[i].key);
-        result_string(&result, settings->items[i].value);
+        TRY(show_setting(command, settings->items[i].key, &result));
     }
     return result_finish(&result);
 }

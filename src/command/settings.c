@@ -1,5 +1,6 @@
 #include "command/settings.h"
 
+#include "base/calendar.h"
 #include "base/kernels.h"
 #include "base/time_zone.h"
 #include "cloud/disk_cache.h"
@@ -112,6 +113,34 @@ static Status set_user_name(Session *session, const char *value, Error *error)
     return STATUS_OK;
 }
 
+/* In Spark's spelling of a time: a whole number and a unit, by default milliseconds. */
+static Status set_staleness_limit(Session *session, const char *value, Error *error)
+{
+    static const struct {
+        const char *name;
+        int64_t micros;
+    } units[] = {{"", 1000},
+                 {"us", 1},
+                 {"ms", 1000},
+                 {"s", MICROS_PER_SECOND},
+                 {"m", MICROS_PER_MINUTE},
+                 {"min", MICROS_PER_MINUTE},
+                 {"h", MICROS_PER_HOUR},
+                 {"d", MICROS_PER_DAY}};
+    if (!value) value = "0";
+    const Text number = {value, strspn(value, "0123456789")};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        int64_t nanos;
+        if (name_equal(value + number.length, units[i].name) && parse_integer(number, &nanos) &&
+            !__builtin_mul_overflow(nanos, units[i].micros * 1000, &nanos)) {
+            session->recent.limit_nanos = nanos;
+            return STATUS_OK;
+        }
+    }
+    return FAIL(error, ERROR_INVALID_CONF_VALUE, "'%s' is not a time such as 30s, 15m or 1h",
+                value);
+}
+
 static Status check_codec(Session *session, const char *value, Error *error)
 {
     ParquetCompression compression;
@@ -127,6 +156,11 @@ static Status check_size(Session *session, const char *value, Error *error)
 {
     if (!value || parse_byte_size(text_of(value), &(uint64_t){0})) return STATUS_OK;
     return FAIL(error, ERROR_INVALID_CONF_VALUE, "'%s' is not a size such as 256mb", value);
+}
+
+static Status check_mounts(Session *session, const char *value, Error *error)
+{
+    return router_check_mounts(value, &session->arena, error);
 }
 
 static Status check_count(Session *session, const char *value, Error *error)
@@ -153,7 +187,7 @@ static const Setting settings[] = {
     {"silt.optimizer", "true|false"},
     {STORE_TIMEOUT_SETTING, NULL, check_count},
     {STORE_RETRIES_SETTING, NULL, check_count},
-    {MOUNTS_SETTING},
+    {MOUNTS_SETTING, NULL, check_mounts},
     {CACHE_FOLDER_SETTING},
     {CACHE_ENABLED_SETTING, "true|false"},
     {CACHE_SIZE_SETTING, NULL, check_size},
@@ -161,6 +195,7 @@ static const Setting settings[] = {
     {APPLICATION_VERSION_SETTING},
     {APPLICATION_RESET_SETTING, "false|true"},
     {USER_METADATA_SETTING},
+    {"stalenessLimit", NULL, set_staleness_limit},
     {"session.timeZone", NULL, set_time_zone},
     {"parquet.compression.codec", NULL, check_codec},
     {"cteRecursionLevelLimit", NULL, check_limit},
@@ -261,6 +296,8 @@ static Status change_setting(Session *session, const char *name, const char *val
 
 Status session_set(Session *session, const char *name, const char *value, Error *error)
 {
+    /* Names may now lead elsewhere. */
+    recent_forget(&session->recent);
     if (change_setting(session, name, value, error) == STATUS_OK &&
         router_note_setting(session->runtime.store, setting_short_name(name), error) == STATUS_OK)
         return STATUS_OK;

@@ -4,10 +4,14 @@
 #include "command/result.h"
 #include "command/settings.h"
 #include "command/write.h"
+#include "store/bulk.h"
 
 #include <inttypes.h>
 
 enum { MILLIS_PER_HOUR = 3600000 };
+
+/* Files that go between two looks at whether the user has canceled. */
+enum { LOCAL_STEP = 16, REMOTE_STEP = 8000 };
 
 static Text retention_check(const Command *command)
 {
@@ -71,18 +75,15 @@ static Status commit_end(Command *command, const Statement *statement, const Gar
     return write_commit(&write);
 }
 
-static Status delete_garbage(Runtime *runtime, const Garbage *garbage, Error *error)
+static Status delete_garbage(Store *store, Garbage *garbage, Arena *arena, Error *error)
 {
-    Store *store = runtime->store;
+    NameList paths = {0};
     for (uint32_t i = 0; i < garbage->files.count; i++) {
-        TRY(runtime_check_canceled(runtime, error));
-        TRY(store_remove(store, garbage->files.items[i].path, error));
+        TRY(LIST_APPEND(arena, error, &paths, garbage->files.items[i].path));
     }
-    for (uint32_t i = 0; i < garbage->folders.count; i++) {
-        /* A writer may have put a file there since. */
-        Error ignored;
-        store_remove(store, garbage->folders.items[i], &ignored);
-    }
+    const bool is_remote = paths.count && store_is_remote(store, paths.items[0]);
+    TRY(store_remove_in_order(store, &paths, is_remote ? REMOTE_STEP : LOCAL_STEP, error));
+    store_remove_folders(store, &garbage->folders);
     return STATUS_OK;
 }
 
@@ -107,7 +108,7 @@ Status command_vacuum(Command *command, const Statement *statement)
         TRY(vacuum_find(latest, retention, statement->lite, arena, &garbage, error));
     }
     Error failure;
-    const Status outcome = delete_garbage(command->runtime, &garbage, &failure);
+    const Status outcome = delete_garbage(command->runtime->store, &garbage, arena, &failure);
     const Status logged = commit_end(command, statement, &garbage, outcome);
     if (outcome != STATUS_OK) *error = failure;
     TRY(outcome);

@@ -7,6 +7,7 @@
 #include "exec/table_writer.h"
 #include "format/json/json.h"
 #include "plan/optimize.h"
+#include "sql/redact.h"
 
 #include <inttypes.h>
 
@@ -68,8 +69,12 @@ void write_follow_hint(Write *write, const Statement *statement)
 
 Status write_parameter(Write *write, const char *name, const char *value)
 {
-    return properties_set(&write->operation.parameters, name, value, write->command->arena,
-                          write->command->error);
+    Arena *arena = write->command->arena;
+    Error *error = write->command->error;
+    char *shown = value ? arena_text(arena, text_of(value), error) : NULL;
+    NEED(shown);
+    redact_urls(shown, strlen(shown));
+    return properties_set(&write->operation.parameters, name, shown, arena, error);
 }
 
 Status write_properties_parameter(Write *write, const Properties *properties)
@@ -77,7 +82,9 @@ Status write_properties_parameter(Write *write, const Properties *properties)
     Buffer json = {.memory = write->command->arena->memory};
     json_begin_object(&json);
     for (uint32_t i = 0; i < properties->count; i++) {
-        json_put_string(&json, properties->items[i].key, properties->items[i].value);
+        const Property property = properties->items[i];
+        json_put_string(&json, property.key,
+                        is_secret_name(text_of(property.key)) ? REDACTED_VALUE : property.value);
     }
     json_end_object(&json);
     return write_parameter(write, "properties",

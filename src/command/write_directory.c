@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "command/plain_table.h"
 #include "plan/optimize.h"
+#include "store/bulk.h"
 #include "store/path.h"
 
 typedef struct {
@@ -128,10 +129,5 @@ Status command_write_directory(Command *command, const Statement *statement)
     FileList old = {0};
     TRY(list_old_files(command, folder, &old));
     TRY(write_file(command, statement, format, plan, folder));
-    /* Backward, so that a folder is empty by its turn. */
-    Store *store = command->runtime->store;
-    for (uint32_t i = old.count; i-- > 0;) {
-        TRY(store_remove(store, old.items[i].path, command->error));
-    }
-    return STATUS_OK;
+    return store_remove_listed(command->runtime->store, &old, command->arena, command->error);
 }

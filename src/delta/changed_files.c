@@ -330,10 +330,13 @@ Status changed_files_of_feed(const Snapshot *latest, int64_t first, int64_t last
     LogListing listing;
     TRY(history_list(latest, arena, &listing, error));
     Feed feed = {*reading, arena, arena_child(arena, error), out, start->protocol};
-    NEED(feed.scratch);
+    const LogReading log = {latest->runtime->store,   latest->folder, "json", first, last,
+                            arena_child(arena, error)};
+    NEED(feed.scratch && log.ahead);
     int64_t next = first;
     for (uint32_t i = 0; i < listing.commits.count && next <= last; i++) {
         if (listing.commits.items[i].version != next) continue;
+        TRY(history_look_ahead(&log, next, error));
         TRY(read_commit(&feed, listing.commits.items[i], error));
         next++;
     }

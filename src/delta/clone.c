@@ -162,13 +162,14 @@ static Status clone_files(Transaction *transaction, const Snapshot *source, bool
         statistics_as_json(transaction->runtime, &source->metadata, &source->files, arena, error);
     Arena *scratch = stats ? arena_child(arena, error) : NULL;
     NEED(scratch);
+    const MissingFile *missing = snapshot_find_missing(source, NULL, arena, error);
+    NEED(missing);
     for (uint32_t i = 0; i < source->files.count; i++) {
         arena_reset(scratch);
         TRY(runtime_check_canceled(transaction->runtime, error));
-        MissingFile missing;
-        TRY(snapshot_find_missing(source, i, scratch, &missing, error));
-        if (missing.path) {
-            error_set(error, ERROR_FAILED_READ_FILE, "the source's file %s is gone", missing.path);
+        if (missing[i].path) {
+            error_set(error, ERROR_FAILED_READ_FILE, "the source's file %s is gone",
+                      missing[i].path);
             error_hint(error, "VACUUM deletes the files of old versions. Try a later version.");
             return STATUS_FAILED;
         }

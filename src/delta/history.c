@@ -3,9 +3,24 @@
 #include "column/value_text.h"
 #include "delta/log_entry.h"
 #include "delta/table_properties.h"
+#include "store/bulk.h"
 
 /* Any time of a commit stays within this, so that it has microseconds. */
 #define LAST_MILLIS (INT64_MAX / 2000)
+
+Status history_look_ahead(const LogReading *reading, int64_t version, Error *error)
+{
+    const int64_t step = reading->first <= reading->last ? 1 : -1;
+    const uint32_t count = store_look_ahead(
+        reading->store, reading->folder, (uint64_t)((version - reading->first) * step),
+        (uint64_t)((reading->last - reading->first) * step) + 1, reading->ahead);
+    for (uint32_t i = 0; i < count; i++) {
+        const char *path = log_file_path(reading->folder, version + i * step, reading->suffix,
+                                         reading->ahead, error);
+        TRY(store_expect(reading->store, &(FileInfo){path}, reading->ahead, error));
+    }
+    return STATUS_OK;
+}
 
 static Status read_commit_time(const Snapshot *snapshot, CommitTime *commit, Arena *arena,
                                Error *error)
@@ -57,15 +72,22 @@ Status history_list(const Snapshot *snapshot, Arena *arena, LogListing *out, Err
         commits->count--;
     }
     const int64_t first_with_time = first_timed_version(&snapshot->metadata);
+    const int64_t oldest = commits->count ? commits->items[0].version : 0;
+    const LogReading reading = {
+        snapshot->runtime->store,     snapshot->folder,  "json",
+        MAX(first_with_time, oldest), snapshot->version, arena_child(arena, error)};
+    NEED(reading.ahead);
     for (uint32_t i = 0; i < commits->count; i++) {
         CommitTime *commit = &commits->items[i];
         if (commit->version >= first_with_time) {
+            TRY(history_look_ahead(&reading, commit->version, error));
             TRY(read_commit_time(snapshot, commit, arena, error));
         } else if (i > 0) {
             commit->millis = MAX(commit->millis, commit[-1].millis + 1);
         }
         commit->millis = MAX(MIN(commit->millis, LAST_MILLIS), -LAST_MILLIS);
     }
+    arena_release(reading.ahead);
     return STATUS_OK;
 }
 

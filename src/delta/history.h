@@ -15,6 +15,18 @@ MUST_CHECK Status history_list(const Snapshot *snapshot, Arena *arena, LogListin
 MUST_CHECK Status history_version_at(const Snapshot *latest, int64_t micros, Arena *arena,
                                      int64_t *version, Error *error);
 
+/* For a loop that reads the log's files with this suffix, from version `first` up or down to
+ * `last`, and has come to `version`. See store_look_ahead. */
+typedef struct {
+    Store *store;
+    const char *folder;
+    const char *suffix;
+    int64_t first, last;
+    Arena *ahead;
+} LogReading;
+
+MUST_CHECK Status history_look_ahead(const LogReading *reading, int64_t version, Error *error);
+
 /* If a table turned in-commit timestamps on after its first commit, these properties tell when. */
 #define FIRST_TIMED_VERSION_KEY "delta.inCommitTimestampEnablementVersion"
 #define FIRST_TIMED_MILLIS_KEY "delta.inCommitTimestampEnablementTimestamp"

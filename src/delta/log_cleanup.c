@@ -5,10 +5,14 @@
 #include "delta/checkpoint.h"
 #include "delta/history.h"
 #include "delta/table_properties.h"
+#include "store/bulk.h"
 #include "store/path.h"
 
 #define DAY_MILLIS INT64_C(86400000)
 #define DEFAULT_RETENTION_MILLIS (30 * DAY_MILLIS)
+
+/* What every service removes in one request. */
+enum { REMOVAL_BATCH = 100 };
 
 static int64_t midnight_before(int64_t age_millis)
 {
@@ -23,11 +27,14 @@ static Status find_cutoff(const Snapshot *snapshot, const LogListing *log, Arena
     const int64_t cutoff = midnight_before(table_duration_millis(
         &snapshot->metadata, "delta.logRetentionDuration", DEFAULT_RETENTION_MILLIS));
     int64_t expired = NO_VERSION;
+    /* A remote listing has the times of the files, at no cost. */
+    const bool is_timed = store_is_remote(snapshot->runtime->store, snapshot->folder) &&
+                          !has_commit_times(&snapshot->metadata);
     for (uint32_t i = 0; i < log->commits.count; i++) {
         CommitTime commit = log->commits.items[i];
         if (commit.version > snapshot->version) break;
         TRY(runtime_check_canceled(snapshot->runtime, error));
-        TRY(history_commit_time(snapshot, &commit, scratch, error));
+        if (!is_timed) TRY(history_commit_time(snapshot, &commit, scratch, error));
         if (commit.millis > cutoff) break;
         expired = commit.version;
     }
@@ -57,7 +64,8 @@ static bool is_protected(const char *name, int64_t protected_version)
            version <= protected_version && text_starts_with(text_of(rest), "checkpoint.");
 }
 
-/* Oldest first, so that a failure leaves no gap. Protected checkpoints are spared. */
+/* Oldest first, so that a failure leaves no gap, unless a service carries out half of a batch. That
+ * gap would lie among expired versions only. Protected checkpoints are spared. */
 static Status delete_before(const Snapshot *snapshot, int64_t kept, int64_t protected_version,
                             Arena *scratch, Error *error)
 {
@@ -66,6 +74,7 @@ static Status delete_before(const Snapshot *snapshot, int64_t kept, int64_t prot
     NEED(folder);
     FileList files;
     TRY(store->list(store, folder, (ListOptions){.names_only = true}, scratch, &files, error));
+    NameList old = {0};
     for (uint32_t i = 0; i < files.count; i++) {
         const FileInfo *file = &files.items[i];
         const char *name = path_name(file->path);
@@ -73,9 +82,9 @@ static Status delete_before(const Snapshot *snapshot, int64_t kept, int64_t prot
             is_protected(name, protected_version)) {
             continue;
         }
-        TRY(store_remove(store, file->path, error));
+        TRY(LIST_APPEND(scratch, error, &old, file->path));
     }
-    return STATUS_OK;
+    return store_remove_in_order(store, &old, REMOVAL_BATCH, error);
 }
 
 static Status list_used_sidecars(const Snapshot *snapshot, Arena *scratch, NameList *out,
@@ -109,16 +118,16 @@ static Status delete_unused_sidecars(const Snapshot *snapshot, Arena *scratch, E
     NEED(folder);
     FileList files;
     TRY(store->list(store, folder, (ListOptions){0}, scratch, &files, error));
-    NameList used = {0};
+    NameList used = {0}, unused = {0};
     if (files.count) TRY(list_used_sidecars(snapshot, scratch, &used, error));
     const int64_t cutoff = midnight_before(DAY_MILLIS);
     for (uint32_t i = 0; i < files.count; i++) {
         const FileInfo *file = &files.items[i];
         if (file->is_folder || file->modified_millis >= cutoff) continue;
         if (name_list_find(&used, path_name(file->path)) >= 0) continue;
-        TRY(store_remove(store, file->path, error));
+        TRY(LIST_APPEND(scratch, error, &unused, file->path));
     }
-    return STATUS_OK;
+    return store->remove(store, unused.items, unused.count, error);
 }
 
 Status log_clean_up(const Snapshot *snapshot, Arena *scratch, Error *error)
@@ -126,7 +135,8 @@ Status log_clean_up(const Snapshot *snapshot, Arena *scratch, Error *error)
     const Metadata *metadata = &snapshot->metadata;
     if (!table_flag(metadata, "delta.enableExpiredLogCleanup", true)) return STATUS_OK;
     LogListing log;
-    TRY(log_list(snapshot->runtime->store, snapshot->folder, 0, false, scratch, &log, error));
+    const bool with_times = store_is_remote(snapshot->runtime->store, snapshot->folder);
+    TRY(log_list(snapshot->runtime->store, snapshot->folder, 0, with_times, scratch, &log, error));
     const Checkpoint *kept;
     TRY(find_cutoff(snapshot, &log, scratch, &kept, error));
     if (!kept || kept->version <= log.commits.items[0].version) return STATUS_OK;

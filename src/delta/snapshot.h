@@ -80,11 +80,12 @@ typedef struct {
     bool is_vector;
 } MissingFile;
 
-/* Looks in the store for a data file, and if that is there, for its deletion vector. */
-MUST_CHECK Status snapshot_find_missing(const Snapshot *snapshot, uint32_t file, Arena *arena,
-                                        MissingFile *out, Error *error);
-
 /* Below, `chosen` has a byte per file, as prune_zones gives it. NULL chooses all. */
+
+/* Looks in the store for each data file, and if that is there, for its deletion vector. Gives an
+ * item for each file of the snapshot. */
+MUST_CHECK const MissingFile *snapshot_find_missing(const Snapshot *snapshot, const uint8_t *chosen,
+                                                    Arena *arena, Error *error);
 
 /* The exact number of rows, or ABSENT if the log does not tell. */
 int64_t snapshot_row_count(const Snapshot *snapshot, const uint8_t *chosen);

@@ -3,6 +3,9 @@
 
 #include "delta/deletion_vector.h"
 #include "delta/statistics.h"
+#include "store/bulk.h"
+
+#include <pthread.h>
 
 const char *snapshot_file_path(const Snapshot *snapshot, uint32_t file, Arena *arena, Error *error)
 {
@@ -21,8 +24,8 @@ Status snapshot_data_file(const Snapshot *snapshot, uint32_t file, Arena *arena,
     return STATUS_OK;
 }
 
-Status snapshot_find_missing(const Snapshot *snapshot, uint32_t file, Arena *arena,
-                             MissingFile *out, Error *error)
+static Status find_missing(const Snapshot *snapshot, uint32_t file, Arena *arena, MissingFile *out,
+                           Error *error)
 {
     Store *store = snapshot->runtime->store;
     const char *path = snapshot_file_path(snapshot, file, arena, error);
@@ -36,6 +39,44 @@ Status snapshot_find_missing(const Snapshot *snapshot, uint32_t file, Arena *are
     }
     *out = exists ? (MissingFile){0} : (MissingFile){path, vector != NULL};
     return STATUS_OK;
+}
+
+typedef struct {
+    const Snapshot *snapshot;
+    const uint8_t *chosen;
+    MissingFile *missing;
+    Arena *arena;
+    pthread_mutex_t mutex; /* Guards the arena. */
+} RollCall;
+
+static Status call_file(void *context, size_t file, Error *error)
+{
+    RollCall *call = context;
+    if (call->chosen && !call->chosen[file]) return STATUS_OK;
+    TRY(runtime_check_canceled(call->snapshot->runtime, error));
+    Arena scratch = {.memory = call->snapshot->runtime->memory};
+    MissingFile *missing = &call->missing[file];
+    Status status = find_missing(call->snapshot, (uint32_t)file, &scratch, missing, error);
+    if (status == STATUS_OK && missing->path) {
+        pthread_mutex_lock(&call->mutex);
+        missing->path = arena_text(call->arena, text_of(missing->path), error);
+        pthread_mutex_unlock(&call->mutex);
+        if (!missing->path) status = STATUS_FAILED;
+    }
+    arena_release(&scratch);
+    return status;
+}
+
+const MissingFile *snapshot_find_missing(const Snapshot *snapshot, const uint8_t *chosen,
+                                         Arena *arena, Error *error)
+{
+    const uint32_t count = snapshot->files.count;
+    RollCall call = {snapshot, chosen, ARENA_NEW(arena, MissingFile, count, error), arena,
+                     PTHREAD_MUTEX_INITIALIZER};
+    if (!call.missing) return NULL;
+    ThreadPool *pool = store_waiting_pool(snapshot->runtime->store, snapshot->folder);
+    TRY_OR_NULL(parallel_for(pool, count, call_file, &call, error));
+    return call.missing;
 }
 
 int64_t snapshot_row_count(const Snapshot *snapshot, const uint8_t *chosen)

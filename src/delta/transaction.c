@@ -26,11 +26,9 @@ static void end_transaction(void *pointer)
     pthread_mutex_destroy(&transaction->lock);
     if (transaction->may_have_committed) return;
     Store *store = transaction->runtime->store;
-    for (uint32_t i = 0; i < transaction->new_files.count; i++) {
-        /* A file that stays is in no version, and so only takes space. */
-        Error ignored;
-        store_remove(store, transaction->new_files.items[i], &ignored);
-    }
+    /* A file that stays is in no version, and so only takes space. */
+    Error ignored;
+    store->remove(store, transaction->new_files.items, transaction->new_files.count, &ignored);
 }
 
 Status transaction_begin_create(Runtime *runtime, const char *folder, Arena *arena,
@@ -311,16 +309,20 @@ Status transaction_remove_all(Transaction *transaction, Error *error)
     return STATUS_OK;
 }
 
-static Status check_file_exists(const Snapshot *earlier, uint32_t file, Arena *arena, Error *error)
+static Status check_files_exist(const Snapshot *earlier, const uint8_t *chosen, Arena *arena,
+                                Error *error)
 {
-    MissingFile missing;
-    TRY(snapshot_find_missing(earlier, file, arena, &missing, error));
-    if (!missing.path) return STATUS_OK;
-    error_set(error, ERROR_DELTA_RESTORE_MISSING_DATA_FILES,
-              "version %" PRId64 " cannot be restored: its file %s is gone", earlier->version,
-              missing.path);
-    error_hint(error, "VACUUM deletes the files of old versions. Try a later version.");
-    return STATUS_FAILED;
+    const MissingFile *missing = snapshot_find_missing(earlier, chosen, arena, error);
+    NEED(missing);
+    for (uint32_t i = 0; i < earlier->files.count; i++) {
+        if (!missing[i].path) continue;
+        error_set(error, ERROR_DELTA_RESTORE_MISSING_DATA_FILES,
+                  "version %" PRId64 " cannot be restored: its file %s is gone", earlier->version,
+                  missing[i].path);
+        error_hint(error, "VACUUM deletes the files of old versions. Try a later version.");
+        return STATUS_FAILED;
+    }
+    return STATUS_OK;
 }
 
 static Status restore_files(Transaction *transaction, const Snapshot *earlier, Restoration *out,
@@ -330,12 +332,14 @@ static Status restore_files(Transaction *transaction, const Snapshot *earlier, R
     FileSet live;
     TRY(file_set_create(&transaction->snapshot->files, arena, &live, error));
     FileActionList missing = {0};
+    uint8_t *returns = ARENA_NEW(arena, uint8_t, earlier->files.count, error);
+    NEED(returns);
     for (uint32_t i = 0; i < earlier->files.count; i++) {
         if (file_set_find(&live, earlier->files.items[i])) continue;
-        TRY(runtime_check_canceled(transaction->runtime, error));
-        TRY(check_file_exists(earlier, i, arena, error));
+        returns[i] = true;
         TRY(LIST_APPEND(arena, error, &missing, earlier->files.items[i]));
     }
+    TRY(check_files_exist(earlier, returns, arena, error));
     const Text *stats =
         statistics_as_json(transaction->runtime, &earlier->metadata, &missing, arena, error);
     NEED(stats);

@@ -23,6 +23,7 @@ typedef struct {
     const char *root; /* The table's folder, free of links. */
     int64_t cutoff_millis;
     LIST(Use) uses;
+    const FileList *tree; /* All below a remote root, from one listing; NULL for a local one. */
     Garbage *garbage;
     Arena *arena;
     Error *error;
@@ -130,6 +131,73 @@ static Status consider_file(Search *search, const FileInfo *file, bool *is_garba
     return LIST_APPEND(search->arena, search->error, &search->garbage->files, *file);
 }
 
+/* The position of the first entry whose path is not below `path` in byte order. */
+static uint32_t tree_seek(const FileList *tree, const char *path)
+{
+    uint32_t low = 0;
+    for (uint32_t high = tree->count; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (strcmp(tree->items[middle].path, path) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* A file and a folder of one path may both be there. */
+static const FileInfo *tree_find(const FileList *tree, const char *path, bool is_folder)
+{
+    for (uint32_t i = tree_seek(tree, path);
+         i < tree->count && strcmp(tree->items[i].path, path) == 0; i++) {
+        if (tree->items[i].is_folder == is_folder) return &tree->items[i];
+    }
+    return NULL;
+}
+
+/* A folder that is only a prefix of remote paths has the time ABSENT. */
+static Status list_folder(Search *search, const char *folder, FileList *out)
+{
+    Arena *arena = search->arena;
+    Error *error = search->error;
+    const FileList *tree = search->tree;
+    if (!tree)
+        return search->store->list(search->store, folder, (ListOptions){0}, arena, out, error);
+    *out = (FileList){0};
+    const char *prefix = path_join(folder, "", arena, error);
+    NEED(prefix);
+    Text last_inner = {0};
+    for (uint32_t i = tree_seek(tree, prefix); i < tree->count; i++) {
+        FileInfo entry = tree->items[i];
+        if (!text_starts_with(text_of(entry.path), prefix)) break;
+        const char *slash = strchr(entry.path + strlen(prefix), '/');
+        if (slash) {
+            const Text inner = {entry.path, (size_t)(slash - entry.path)};
+            if (text_equal(inner, last_inner)) continue;
+            last_inner = inner;
+            entry = (FileInfo){arena_text(arena, inner, error), 0, ABSENT, true};
+            NEED(entry.path);
+            if (tree_find(tree, entry.path, true)) continue;
+        }
+        TRY(LIST_APPEND(arena, error, out, entry));
+    }
+    return STATUS_OK;
+}
+
+static Status holds_table(Search *search, const char *folder, bool *out)
+{
+    const FileList *tree = search->tree;
+    if (tree) {
+        const char *log = path_join(folder, "_delta_log/", search->arena, search->error);
+        NEED(log);
+        const uint32_t first = tree_seek(tree, log);
+        *out = first < tree->count && text_starts_with(text_of(tree->items[first].path), log);
+        if (!*out) return STATUS_OK;
+    }
+    return table_exists(search->snapshot->runtime, folder, out, search->error);
+}
+
 static Status search_folder(Search *search, const char *folder, bool *is_emptied);
 
 static Status consider_entry(Search *search, const FileInfo *entry, bool *is_garbage)
@@ -142,9 +210,10 @@ static Status consider_entry(Search *search, const FileInfo *entry, bool *is_gar
     if (!entry->is_folder) return consider_file(search, entry, is_garbage);
 
     bool is_other_table;
-    TRY(table_exists(search->snapshot->runtime, entry->path, &is_other_table, search->error));
+    TRY(holds_table(search, entry->path, &is_other_table));
     if (is_other_table) return STATUS_OK;
     TRY(search_folder(search, entry->path, is_garbage));
+    if (entry->modified_millis == ABSENT) return STATUS_OK;
     *is_garbage &= entry->modified_millis <= search->cutoff_millis;
     if (!*is_garbage) return STATUS_OK;
     return LIST_APPEND(search->arena, search->error, &search->garbage->folders, entry->path);
@@ -154,8 +223,7 @@ static Status search_folder(Search *search, const char *folder, bool *is_emptied
 {
     TRY(runtime_check_canceled(search->snapshot->runtime, search->error));
     FileList entries;
-    TRY(search->store->list(search->store, folder, (ListOptions){0}, search->arena, &entries,
-                            search->error));
+    TRY(list_folder(search, folder, &entries));
     search->garbage->searched_folders++;
     *is_emptied = true;
     for (uint32_t i = 0; i < entries.count; i++) {
@@ -177,7 +245,7 @@ static Status is_within_reach(Search *search, const char *path, bool *out)
             const Text folder = {path, (size_t)(slash - path)};
             const char *name = arena_text(search->arena, folder, search->error);
             NEED(name);
-            TRY(table_exists(search->snapshot->runtime, name, &is_other_table, search->error));
+            TRY(holds_table(search, name, &is_other_table));
         }
         *out = !is_other_table && !is_hidden(search, slash + 1);
     }
@@ -186,8 +254,11 @@ static Status is_within_reach(Search *search, const char *path, bool *out)
 
 static Status consider_path(Search *search, const char *path, bool is_folder)
 {
-    FileInfo info;
-    if (search->store->stat(search->store, path, &info, search->error) != STATUS_OK) {
+    FileInfo info = {path, 0, ABSENT, true};
+    if (search->tree) {
+        const FileInfo *listed = tree_find(search->tree, path, is_folder);
+        if (listed) info = *listed;
+    } else if (search->store->stat(search->store, path, &info, search->error) != STATUS_OK) {
         return search->error->error_class == ERROR_PATH_NOT_FOUND ? STATUS_OK : STATUS_FAILED;
     }
     bool is_garbage;
@@ -228,6 +299,12 @@ Status vacuum_find(const Snapshot *snapshot, int64_t retention_millis, bool is_l
         TRY(note_logged_removes(&search, is_lite));
     }
     merge_uses(&search);
+    FileList tree;
+    if (store_is_remote(search.store, search.root)) {
+        TRY(search.store->list(search.store, search.root, (ListOptions){.recursive = true}, arena,
+                               &tree, error));
+        search.tree = &tree;
+    }
     bool is_emptied;
     return is_lite ? search_log(&search) : search_folder(&search, search.root, &is_emptied);
 }

@@ -18,8 +18,8 @@ typedef struct {
 /* How long the table keeps the files that it has removed. */
 int64_t vacuum_default_retention(const Metadata *metadata);
 
-/* Deletes nothing. With `is_lite`, it lists no folder but that of the change data, and so finds no
- * data file that was never committed. */
+/* Deletes nothing. With `is_lite`, it searches no folder but that of the change data, and so finds
+ * no data file that was never committed. */
 MUST_CHECK Status vacuum_find(const Snapshot *snapshot, int64_t retention_millis, bool is_lite,
                               Arena *arena, Garbage *out, Error *error);
 

@@ -7,6 +7,7 @@
 #include "delta/measure.h"
 #include "delta/statistics.h"
 #include "delta/table_properties.h"
+#include "store/bulk.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -125,7 +126,9 @@ static Status open_file(const Audit *audit, const FileInfo *logged, Arena *scrat
                     "it has %" PRIu64 " bytes, but the log says %" PRIu64, found.size,
                     logged->size);
     }
-    return parquet_format.open(runtime, &(OpenRequest){logged, .wanted = audit->columns}, scratch,
+    /* Without its identity, so that the bytes come from the store and not from the disk cache. */
+    found.etag = 0;
+    return parquet_format.open(runtime, &(OpenRequest){&found, .wanted = audit->columns}, scratch,
                                out, error);
 }
 
@@ -218,11 +221,19 @@ Status verify_files(Verification *verification, const Snapshot *snapshot)
     NEED(audit.columns = metadata_data_columns(&snapshot->metadata, verification->arena, error));
     TRY(read_logged_bounds(&audit));
     Arena *scratch = arena_child(verification->arena, error);
-    NEED(scratch);
+    Arena *ahead = arena_child(verification->arena, error);
+    NEED(scratch && ahead);
     TRY(verify_distinct(verification, snapshot, scratch));
     for (uint32_t file = 0; file < snapshot->files.count; file++) {
         arena_reset(scratch);
         TRY(runtime_check_canceled(snapshot->runtime, error));
+        Store *store = snapshot->runtime->store;
+        const uint32_t count =
+            store_look_ahead(store, snapshot->folder, file, snapshot->files.count, ahead);
+        for (uint32_t i = file; i < file + count; i++) {
+            TRY(store_expect(store, &(FileInfo){snapshot_file_path(snapshot, i, ahead, error)},
+                             ahead, error));
+        }
         TRY(verify_file(&audit, file, scratch));
     }
     return STATUS_OK;

@@ -3,6 +3,7 @@
 #include "delta/verify.h"
 
 #include "delta/checkpoint.h"
+#include "delta/history.h"
 #include "delta/replay.h"
 
 #include <inttypes.h>
@@ -164,8 +165,12 @@ static Status read_commit(const Verification *verification, const char *path, Ar
     return log_entry_parse(json, scratch, &entry, verification->error);
 }
 
+/* What a version's check opens: its commit by itself, for the snapshot and as that one's anchor. */
+static const char *const suffixes_read[] = {"json", "json", "json", "crc"};
+
 typedef struct {
     Verification *verification;
+    LogReading readings[COUNT_OF(suffixes_read)];
     LogListing listing;
     uint32_t next_commit, next_checkpoint;
     int64_t version;          /* The last one that was looked at. */
@@ -228,6 +233,9 @@ static Status verify_next_version(Walk *walk, Arena *arena)
                         walk->version + 1, version - has_commit));
     }
     walk->version = version;
+    for (size_t i = 0; i < COUNT_OF(walk->readings); i++) {
+        TRY(history_look_ahead(&walk->readings[i], version, error));
+    }
     walk->next_commit += has_commit;
     TRY(rebuild(walk, has_commit, next_checkpoint(walk) == version, arena));
     while (next_checkpoint(walk) == version) {
@@ -262,6 +270,13 @@ Status verify_table(Verification *verification)
 
     Walk walk = {verification, .version = NO_VERSION};
     TRY(log_list(runtime->store, verification->folder, 0, false, arena, &walk.listing, error));
+    for (size_t i = 0; i < COUNT_OF(walk.readings); i++) {
+        walk.readings[i] =
+            (LogReading){runtime->store,      verification->folder,
+                         suffixes_read[i],    MIN(next_commit(&walk), next_checkpoint(&walk)),
+                         walk.listing.latest, arena_child(arena, error)};
+        NEED(walk.readings[i].ahead);
+    }
     /* A version's snapshot must outlive the making of the next. */
     Arena *arenas[] = {arena_child(arena, error), arena_child(arena, error)};
     NEED(arenas[0] && arenas[1]);

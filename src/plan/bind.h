@@ -8,6 +8,7 @@
 #include "catalog/catalog.h"
 #include "expr/usage.h"
 #include "plan/plan.h"
+#include "plan/recent.h"
 
 typedef struct Binder Binder;
 
@@ -38,6 +39,7 @@ typedef LIST(Variable) VariableList;
 typedef struct {
     Catalog catalog;
     SnapshotCache *snapshots;
+    Recent *recent;
     EntryList temporary_views;
     EntryList temporary_functions;
     VariableList variables;

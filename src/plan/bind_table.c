@@ -24,14 +24,15 @@ static Status require_entry(Binder *binder, const char *database, const char *na
                             CatalogEntry *out)
 {
     Planner *planner = &binder->planner;
-    EntryList *known = &binder->required_entries;
+    Recent *recent = binder->environment->recent;
+    EntryList *known = recent->is_in_use ? &recent->entries : &binder->required_entries;
+    Arena *arena = recent->is_in_use ? &recent->arena : planner->arena;
     for (uint32_t i = 0; i < known->count; i++) {
         *out = known->items[i];
         if (name_equal(out->database, database) && name_equal(out->name, name)) return STATUS_OK;
     }
-    TRY(catalog_require(&binder->environment->catalog, database, name, planner->arena, out,
-                        planner->error));
-    return LIST_APPEND(planner->arena, planner->error, known, *out);
+    TRY(catalog_require(&binder->environment->catalog, database, name, arena, out, planner->error));
+    return LIST_APPEND(arena, planner->error, known, *out);
 }
 
 static Status look_up(Binder *binder, const Name *name, bool must_exist, ResolvedName *out)
@@ -129,8 +130,14 @@ const Snapshot *bind_snapshot_at(Binder *binder, const char *folder, const TimeT
         if (strcmp(snapshot->folder, folder) == 0) return snapshot;
     }
     const Snapshot *snapshot;
-    TRY_OR_NULL(snapshot_open(planner->runtime, binder->environment->snapshots, folder, as_of,
-                              planner->arena, &snapshot, planner->error));
+    const Environment *environment = binder->environment;
+    if (!travels(travel) && environment->recent->is_in_use) {
+        TRY_OR_NULL(recent_snapshot(environment->recent, planner->runtime, environment->snapshots,
+                                    folder, &snapshot, planner->error));
+    } else {
+        TRY_OR_NULL(snapshot_open(planner->runtime, environment->snapshots, folder, as_of,
+                                  planner->arena, &snapshot, planner->error));
+    }
     if (!travels(travel)) {
         TRY_OR_NULL(
             LIST_APPEND(planner->arena, planner->error, &binder->latest_snapshots, snapshot));

@@ -76,8 +76,10 @@ static bool is_escaped_in_url(uint8_t byte)
     return byte <= ' ' || strchr("\"#%<>?[\\]^`{|}\x7F", byte);
 }
 
-static const Vector *url_value(const char *scheme, const char *path, Arena *arena, Error *error)
+static const Vector *url_value(const char *scheme, const char *path, bool is_escaped, Arena *arena,
+                               Error *error)
 {
+    if (is_escaped) return vector_of_text(type_of(TYPE_STRING), text_of(path), arena, error);
     Buffer text = {.memory = arena->memory};
     buffer_print(&text, scheme);
     percent_encode(text_of(path), is_escaped_in_url, &text);
@@ -95,10 +97,13 @@ const Vector *source_metadata(const Source *source, uint32_t file, const Type *t
     } else {
         info = source->files.items[file];
     }
+    const char *path = path_without_query(info.path, arena, error);
+    if (!path) return NULL;
+    const bool is_url = path_is_web(path);
     const Vector *size = vector_of_integer(type_of(TYPE_BIGINT), info.size, arena, error);
     const Vector *const values[] = {
-        url_value(path_scheme_prefix(info.path), info.path, arena, error),
-        url_value("", path_name(info.path), arena, error),
+        url_value(path_scheme_prefix(path), path, is_url, arena, error),
+        url_value("", path_name(path), is_url, arena, error),
         size,
         vector_of_integer(type_of(TYPE_BIGINT), 0, arena, error),
         size,

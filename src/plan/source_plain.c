@@ -273,7 +273,8 @@ static Status find_files(Runtime *runtime, const PlainFiles *set, const Selectio
     /* Its folder also holds the files of removed rows. Raw formats show files and not rows. */
     const bool is_raw = set->format == &binary_file_format;
     bool is_table = false;
-    if (!is_raw) TRY(table_exists(runtime, set->pattern, &is_table, error));
+    if (!is_raw && !path_is_web(set->pattern))
+        TRY(table_exists(runtime, set->pattern, &is_table, error));
     if (is_table) {
         error_set(error, ERROR_DELTA_INVALID_FORMAT, "%s is a Delta table, not plain files",
                   set->pattern);
@@ -294,8 +295,9 @@ static Status find_files(Runtime *runtime, const PlainFiles *set, const Selectio
 
 static const FileFormat *format_of_name(const char *path, Arena *arena, Error *error)
 {
-    char *name = arena_text(arena, text_of(path_name(path)), error);
+    char *name = path_without_query(path, arena, error);
     if (!name) return NULL;
+    name += path_name(name) - name;
     char *dot = strrchr(name, '.');
     if (dot && (name_equal(dot, ".gz") || name_equal(dot, ".zst"))) {
         *dot = '\0';

@@ -42,6 +42,31 @@ static const char *parse_time_zone(Parser *parser)
     return NULL;
 }
 
+static bool continues_key(const Token *token)
+{
+    return token->text.data == token[-1].text.data + token[-1].text.length &&
+           (token->kind == TOKEN_WORD || token->kind == TOKEN_NUMBER || phrase_at(token, ".") ||
+            phrase_at(token, "-"));
+}
+
+/* The key of a setting may hold the name of a host or a bucket, with dashes and digits. */
+static const char *parse_setting_key(Parser *parser)
+{
+    /* Two strings would be joined, and a value that lacks its `=` be shown as part of a key. */
+    if (parser->token->kind == TOKEN_STRING && parser->token[1].kind == TOKEN_STRING) {
+        parser->token++;
+        parser_fail_expected(parser, "'='");
+        return NULL;
+    }
+    const Token *first = parser->token, *end = first + (first->kind == TOKEN_WORD);
+    while (end > first && continues_key(end)) {
+        end++;
+    }
+    if (end <= first + 1 || phrase_at(end - 1, ".")) return parse_property_key(parser);
+    parser->token = end;
+    return arena_text(parser->arena, parser_text_since(parser, first), parser->error);
+}
+
 static Status parse_set(Parser *parser, Statement *statement)
 {
     if (at_statement_end(parser)) return STATUS_OK;
@@ -55,7 +80,7 @@ static Status parse_set(Parser *parser, Statement *statement)
         statement->kind = STATEMENT_SET_VARIABLE;
         return parse_set_variable(parser, statement);
     }
-    NEED(statement->key = parse_property_key(parser));
+    NEED(statement->key = parse_setting_key(parser));
     if (!parser_accept(parser, "=")) return STATUS_OK;
 
     /* The value is the rest of the statement, without its quotes if it is one token. */
@@ -78,7 +103,7 @@ static Status parse_set(Parser *parser, Statement *statement)
 
 static Status parse_reset(Parser *parser, Statement *statement)
 {
-    if (!at_statement_end(parser)) NEED(statement->key = parse_property_key(parser));
+    if (!at_statement_end(parser)) NEED(statement->key = parse_setting_key(parser));
     return STATUS_OK;
 }
 
@@ -123,7 +148,10 @@ static Status parse_list(Parser *parser, Statement *statement)
 static Status parse_cache(Parser *parser, Statement *statement)
 {
     statement->lazy = parser_accept(parser, "LAZY");
-    TRY(parser_refuse(parser, (const char *const[]){"SELECT", NULL}));
+    if (!statement->lazy && parser_at(parser, "SELECT")) {
+        NEED(statement->query = parse_query(parser));
+        return STATUS_OK;
+    }
     TRY(parser_expect(parser, "TABLE"));
     TRY(parse_table_only(parser, statement));
     TRY(parser_refuse(parser, (const char *const[]){"OPTIONS", NULL}));

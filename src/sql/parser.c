@@ -1,6 +1,7 @@
 #include "sql/parser.h"
 
 #include "column/value_text.h"
+#include "sql/redact.h"
 
 #include <stdio.h>
 
@@ -71,11 +72,15 @@ static void hint_keyword(const Parser *parser)
 
 Status parser_fail_expected(Parser *parser, const char *what)
 {
-    const Text near = parser->token->text;
     if (parser->token->kind == TOKEN_END) {
         error_set(parser->error, ERROR_PARSE_SYNTAX_ERROR,
                   "Syntax error at the end of the statement: expected %s", what);
     } else {
+        char *shown = arena_text(parser->arena, parser->sql, parser->error);
+        NEED(shown);
+        redact_sql(shown, parser->sql.length);
+        const Text near = {shown + (parser->token->text.data - parser->sql.data),
+                           parser->token->text.length};
         error_set(parser->error, ERROR_PARSE_SYNTAX_ERROR,
                   "Syntax error at or near '%.*s': expected %s", (int)MIN(near.length, 40),
                   near.data, what);

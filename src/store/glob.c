@@ -80,7 +80,7 @@ Status glob_files(Store *store, const char *pattern, Arena *arena, Matches *out,
     Search search = {store, arena, error};
     /* A file whose name merely looks like a pattern is still that file. */
     FileInfo literal;
-    const size_t plain_length = strcspn(pattern, "*?[{");
+    const size_t plain_length = strcspn(pattern, path_is_web(pattern) ? "" : "*?[{");
     if (store->stat(store, pattern, &literal, error) == STATUS_OK) {
         TRY(add_match(&search, literal));
         NEED(out->base = literal.is_folder ? pattern : path_parent(pattern, arena, error));

@@ -32,6 +32,17 @@ Text path_root(const char *path)
     return (Text){path, *rest == '/' || *rest == '\0' ? (size_t)(rest - path) : 0};
 }
 
+bool path_is_web(const char *path)
+{
+    return text_starts_with(text_of(path), "https://") ||
+           text_starts_with(text_of(path), "http://");
+}
+
+char *path_without_query(const char *path, Arena *arena, Error *error)
+{
+    return arena_text(arena, (Text){path, strcspn(path, path_is_web(path) ? "?#" : "")}, error);
+}
+
 const char *path_resolve(const char *typed, Arena *arena, Error *error)
 {
     if (text_starts_with(text_of(typed), "file:/")) typed += strlen("file:");
@@ -40,8 +51,7 @@ const char *path_resolve(const char *typed, Arena *arena, Error *error)
         return NULL;
     }
     const Text root = path_root(typed);
-    if (text_starts_with(root, "https://") || text_starts_with(root, "http://"))
-        return arena_text(arena, text_of(typed), error);
+    if (path_is_web(typed)) return arena_text(arena, text_of(typed), error);
     char current[PATH_MAX] = "";
     if (*typed != '/' && root.length == 0 && !getcwd(current, sizeof current)) {
         error_set(error, ERROR_IO_ERROR, "cannot find the current folder: %s", strerror(errno));

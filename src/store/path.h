@@ -19,6 +19,13 @@ MUST_CHECK const char *path_parent(const char *path, Arena *arena, Error *error)
 /* Empty for a local path. */
 Text path_root(const char *path);
 
+/* Whether it is the address of one file on a web server: escaped already, and perhaps with a query.
+ */
+bool path_is_web(const char *path);
+
+/* `path` without the query of such an address, which is no part of its name and may be a secret. */
+MUST_CHECK char *path_without_query(const char *path, Arena *arena, Error *error);
+
 /* What Spark shows before a path: `file:` if it is local, and else nothing. */
 const char *path_scheme_prefix(const char *path);
 

@@ -262,6 +262,16 @@ class Terminal:
         return self.wait_for_prompt()
 
 
+def test_the_history_file_holds_no_secret():
+    with Terminal() as terminal:
+        terminal.enter("SET fs.s3a.secret.key = hunter;")
+        terminal.type("\x1b[A")
+        terminal.read_until("hunter")
+    saved = Path("history").read_text()
+    assert "fs.s3a.secret.key" in saved
+    assert "hunter" not in saved
+
+
 def test_the_prompt_edits_lines_and_remembers_statements():
     with Terminal() as terminal:
         assert "│ ab東 │" in terminal.enter("ELECT 'a東' AS s;\x01S" + "\x1b[C" * 8 + "b")

@@ -1,0 +1,30 @@
+"""Mounts that lead to a local folder, and paths that lead nowhere."""
+
+import pytest
+from warehouse import Warehouse
+
+
+@pytest.fixture
+def house(tmp_path):
+    return Warehouse(tmp_path)
+
+
+def test_a_mounted_folder_holds_a_table(house, tmp_path):
+    mount = f"SET silt.mounts = dbfs:/mnt/x={tmp_path}/x, hdfs://node/y={tmp_path}/y;"
+    house.run(
+        f"{mount} CREATE TABLE t LOCATION 'dbfs:/mnt/x/t' AS SELECT 1 AS a; UPDATE t SET a = 2;"
+        "CREATE TABLE u SHALLOW CLONE t LOCATION 'hdfs://node/y/u';"
+        "SET retentionDurationCheck.enabled = false; VACUUM t RETAIN 0 HOURS"
+    )
+    assert house.rows(f"SELECT * FROM delta.`{tmp_path}/x/t`") == [(2,)]
+    assert house.rows(f"{mount} SELECT * FROM u") == [(2,)]
+    assert len(list(tmp_path.glob("x/t/*.parquet"))) == 1
+    # The files that the log names might be those in the folder.
+    assert house.error(f"VACUUM delta.`{tmp_path}/y/u`") == "INVALID_PATH"
+
+
+@pytest.mark.parametrize("what", ["DATABASE d", "TABLE t (a INT)", "TABLE t (a INT) USING csv"])
+def test_a_location_in_hdfs_is_refused(house, what):
+    process = house.attempt(f"CREATE {what} LOCATION 'hdfs://node/a'")
+    assert "[UNSUPPORTED_FEATURE] paths that start with hdfs:" in process.stderr
+    assert not house.folder.exists()

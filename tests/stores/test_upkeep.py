@@ -122,7 +122,8 @@ def test_clones_cross_stores(store, depth):
     store.run(
         "CREATE TABLE t PARTITIONED BY (p) TBLPROPERTIES (delta.enableDeletionVectors = true) "
         "AS SELECT id, 'a%b c' AS p FROM range(3); DELETE FROM t WHERE id = 1;"
-        f"CREATE TABLE delta.`{local}` {depth} CLONE t; CREATE TABLE u {depth} CLONE delta.`{local}`"
+        f"CREATE TABLE delta.`{local}` {depth} CLONE t;"
+        f"CREATE TABLE u {depth} CLONE delta.`{local}`"
     )
     assert store.rows("SELECT * FROM u ORDER BY id") == [(0, "a%b c"), (2, "a%b c")]
     assert store.rows("VERIFY TABLE u") == []

@@ -95,6 +95,24 @@ def test_a_failed_upload_is_abandoned(server, place):
     assert_no_litter(server)
 
 
+def test_vacuum_lists_by_pages_and_deletes_in_batches(server, place):
+    def refuse_some(key):
+        if "part=7 " in key or "part=7%20" in key:
+            raise Refusal(503, "ServiceUnavailable")
+
+    server.page_size = 40
+    server.before_call_in_batch = refuse_some
+    place.run("""
+        CREATE TABLE t PARTITIONED BY (part) AS SELECT id, id || ' +é' part FROM range(130);
+        DELETE FROM t WHERE id > 0;
+        SET spark.databricks.delta.retentionDurationCheck.enabled = false;
+        VACUUM t RETAIN 0 HOURS""")
+    assert len(objects(server, ".parquet")) == 1
+    assert server.requests.count(("POST", "/batch/storage/v1")) >= 2
+    assert sum(m == "DELETE" and path.endswith(".parquet") for m, path in server.requests) == 1
+    assert place.rows("SELECT * FROM t") == [(0, "0 +é")]
+
+
 def test_the_emulator_may_be_named_without_a_scheme(server, place):
     place.variables["STORAGE_EMULATOR_HOST"] = server.url.removeprefix("http://")
     assert place.rows("CREATE TABLE t AS SELECT 1; SELECT * FROM t") == [(1,)]

@@ -1,5 +1,7 @@
 #include "cloud/azure_account.h"
 
+#include "cloud/hadoop_settings.h"
+
 #define PUBLIC_DOMAIN "core.windows.net"
 #define ONELAKE_DOMAIN "fabric.microsoft.com"
 #define PUBLIC_AUTHORITY "https://login.microsoftonline.com"
@@ -190,18 +192,31 @@ static Status check_names(AzureAccount *account, Error *error)
                 "the name of an Azure container has only lower-case letters, digits and hyphens");
 }
 
+/* Without these, files would be stored under another key than the user has asked for. */
+static Status refuse_encryption(const AzureAccount *account, Error *error)
+{
+    static const char *const names[] = {"fs.azure.encryption.encoded.client-provided-key",
+                                        "fs.azure.encryption.context.provider.type",
+                                        "fs.azure.client-provided-encryption-key"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (azure_setting(account, names[i]))
+            return FAIL(error, ERROR_UNSUPPORTED_FEATURE, "%s is not supported", names[i]);
+    }
+    return STATUS_OK;
+}
+
 Status azure_account_find(const Runtime *runtime, const char *authority, Arena *arena,
                           AzureAccount *out, Error *error)
 {
     const char *at = strchr(authority, '@');
     *out = (AzureAccount){arena_text(arena, (Text){authority, strcspn(authority, "@")}, error)};
     NEED(out->container);
-    /* A copy, since a token may be renewed in the background while SET runs. */
-    TRY(properties_merge(&out->settings, &runtime->settings, arena, error));
+    TRY(hadoop_gather(runtime, "", arena, &out->settings, error));
     TRY(read_connection_string(arena, &out->connection, error));
     TRY(read_environment(arena, &out->environment, error));
     TRY(choose_account(out, at ? at + 1 : NULL, arena, error));
     TRY(check_names(out, error));
+    TRY(refuse_encryption(out, error));
 
     const char *endpoint = azure_setting(out, "fs.azure.account.endpoint");
     if (!endpoint) endpoint = out->connection.endpoint;

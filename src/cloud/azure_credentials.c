@@ -3,7 +3,6 @@
 #include "base/process.h"
 #include "cloud/oauth.h"
 #include "cloud/user_files.h"
-#include "store/store.h"
 
 /* The same in each of Azure's clouds, and in OneLake. */
 #define RESOURCE "https://storage.azure.com/"
@@ -84,10 +83,10 @@ static Status sign_in_client(const Search *search, const Client *client)
     } else {
         TRY(properties_set(&form, "client_assertion_type",
                            "urn:ietf:params:oauth:client-assertion-type:jwt-bearer", arena, error));
-        TRY(properties_set(&form, "client_assertion",
-                           user_file_read_token(search->service->cloud->runtime, client->token_file,
-                                                arena, search->error),
-                           arena, error));
+        /* The platform replaces the file from time to time. */
+        const char *assertion =
+            user_file_read_token(search->service->cloud->runtime, client->token_file, arena, error);
+        TRY(properties_set(&form, "client_assertion", assertion, arena, error));
     }
     return oauth_post(search->service->cloud->http, client->url, form, arena, search->out, error);
 }

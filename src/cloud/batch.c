@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "column/value_text.h"
 
-#define DIGITS "0123456789"
+#include <ctype.h>
 
 Status batch_spell(const HttpRequest *requests, uint32_t count, Arena *arena,
                    const char **content_type, Text *body, Error *error)
@@ -44,10 +44,10 @@ static Text take_line(Text *rest)
 static int64_t first_number(Text text)
 {
     size_t start = 0, end;
-    while (start < text.length && !memchr(DIGITS, text.data[start], strlen(DIGITS))) {
+    while (start < text.length && !isdigit((uint8_t)text.data[start])) {
         start++;
     }
-    for (end = start; end < text.length && memchr(DIGITS, text.data[end], strlen(DIGITS));) {
+    for (end = start; end < text.length && isdigit((uint8_t)text.data[end]);) {
         end++;
     }
     int64_t number;

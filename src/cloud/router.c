@@ -21,6 +21,8 @@ typedef struct {
     /* What depends on the settings. */
     Arena *arena;
     Properties mounts;
+    bool has_bad_mounts; /* From the environment, which no SET has checked. */
+    Error mounts_failure;
     DiskCache *cache;
     pthread_mutex_t mutex; /* Guards the arena and the routes while statements run. */
     LIST(Route) routes;
@@ -103,6 +105,11 @@ static Status locate(Store *store, const char *path, Arena *arena, Place *out, E
 {
     Router *router = (Router *)store;
     *out = (Place){NULL, path, path, router->fetches, router->cache};
+    if (router->has_bad_mounts) {
+        *error = router->mounts_failure;
+        error_prefix(error, "$SILT_MOUNTS");
+        return STATUS_FAILED;
+    }
     const Property *mount = find_mount(router, path);
     if (mount)
         NEED(out->key =
@@ -257,7 +264,8 @@ static Status configure(Router *router, Error *error)
     /* The old services stay, unused, as a result that is still open may read from them. */
     const char *list = runtime_setting(store->runtime, MOUNTS_SETTING);
     Properties mounts = {0};
-    TRY(parse_mounts(list ? list : ENVIRONMENT("SILT_MOUNTS"), router->arena, &mounts, error));
+    router->has_bad_mounts = parse_mounts(list ? list : ENVIRONMENT("SILT_MOUNTS"), router->arena,
+                                          &mounts, &router->mounts_failure) != STATUS_OK;
     DiskCache *cache = disk_cache_create(store->runtime, router->arena, error);
     NEED(cache);
     router->mounts = mounts;

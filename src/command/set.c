@@ -30,17 +30,23 @@ static Status assign(Command *command, const Statement *statement)
     return session_set(command->session, key, value, command->error);
 }
 
+static Status show_redacted(Command *command, Text text, Result *result)
+{
+    char *shown = arena_text(command->arena, text, command->error);
+    NEED(shown);
+    redact_sql(shown, text.length);
+    result_string(result, shown);
+    return STATUS_OK;
+}
+
 static Status show_setting(Command *command, const char *key, Result *result)
 {
     const bool is_hidden =
         is_secret_name(text_of(key)) && runtime_setting(command->runtime, setting_short_name(key));
     const Text value = is_hidden ? text_of(REDACTED_VALUE) : setting_value(command->session, key);
-    char *shown = arena_text(command->arena, value, command->error);
-    NEED(shown);
-    redact_sql(shown, value.length);
-    result_string(result, key);
-    result_string(result, shown);
-    return STATUS_OK;
+    /* With misplaced quotes, a key holds its value. */
+    TRY(show_redacted(command, text_of(key), result));
+    return show_redacted(command, value, result);
 }
 
 Status command_set(Command *command, const Statement *statement)

@@ -67,6 +67,19 @@ static const char *parse_setting_key(Parser *parser)
     return arena_text(parser->arena, parser_text_since(parser, first), parser->error);
 }
 
+/* `ab--cd` may be a password, and would silently lose its end. */
+static Status check_no_comment_touches(Parser *parser)
+{
+    const Text token = parser->token->text;
+    const size_t end = (size_t)(token.data - parser->sql.data) + token.length;
+    const Text rest = text_slice(parser->sql, end, parser->sql.length);
+    if (parser->token->kind == TOKEN_STRING ||
+        !(text_starts_with(rest, "--") || text_starts_with(rest, "/*")))
+        return STATUS_OK;
+    return PARSER_FAIL(parser, parser_position(parser), ERROR_PARSE_SYNTAX_ERROR,
+                       "a value that holds -- or /* must be in quotes");
+}
+
 static Status parse_set(Parser *parser, Statement *statement)
 {
     if (at_statement_end(parser)) return STATUS_OK;
@@ -86,6 +99,7 @@ static Status parse_set(Parser *parser, Statement *statement)
     /* The value is the rest of the statement, without its quotes if it is one token. */
     const Token *first = parser->token;
     while (parser->token->kind != TOKEN_END && !parser_at(parser, ";")) {
+        TRY(check_no_comment_touches(parser));
         parser->token++;
     }
     if (parser->token == first + 1 && first->kind == TOKEN_STRING) {

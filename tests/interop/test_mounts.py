@@ -28,3 +28,8 @@ def test_a_location_in_hdfs_is_refused(house, what):
     process = house.attempt(f"CREATE {what} LOCATION 'hdfs://node/a'")
     assert "[UNSUPPORTED_FEATURE] paths that start with hdfs:" in process.stderr
     assert not house.folder.exists()
+
+
+def test_bad_mounts_in_the_environment_are_named(house, monkeypatch):
+    monkeypatch.setenv("SILT_MOUNTS", "dbfs:/mnt/x")
+    assert "[INVALID_CONF_VALUE] $SILT_MOUNTS: " in house.attempt("SHOW TABLES").stderr

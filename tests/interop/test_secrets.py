@@ -20,6 +20,8 @@ def house(tmp_path):
         f"SET {KEY} = 'hunter",
         f"SELECT 1 SET {KEY} = hunter",
         "SET fs.azure.acount.key hunter",
+        "SET fs.s3a.secret.key = a--hunter",
+        "SET 'fs.s3a.secret.key=hunter'; SELEC",
         "SET fs.s3a.secret.key = hunter; SELEC 1",
         "SET 'fs.s3a.session.token' 'hunter'",
         "SET my.Password = a hunter; SELECT 1 / 0",

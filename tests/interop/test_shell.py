@@ -272,6 +272,13 @@ def test_the_history_file_holds_no_secret():
     assert "hunter" not in saved
 
 
+def test_bad_mounts_do_not_stay_set():
+    with Terminal() as terminal:
+        terminal.enter("SET silt.mounts = dbfs:/a=/good;")
+        assert "INVALID_CONF_VALUE" in terminal.enter("SET silt.mounts = dbfs:/b;")
+        assert "dbfs:/a=/good" in terminal.enter("SET silt.mounts;")
+
+
 def test_the_prompt_edits_lines_and_remembers_statements():
     with Terminal() as terminal:
         assert "│ ab東 │" in terminal.enter("ELECT 'a東' AS s;\x01S" + "\x1b[C" * 8 + "b")

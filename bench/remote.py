@@ -19,6 +19,7 @@ sys.path += [str(TESTS / "stores"), str(TESTS / "interop")]
 proxies, servers, stores = map(importlib.import_module, ["proxy", "servers", "stores"])
 
 FILES = 200
+SHORT_RUNS = 5  # Of the second run and the local one, for each of the others.
 LOAD = """
     SET files.maxRecordsPerFile = {rows};
     CREATE TABLE {table} TBLPROPERTIES (delta.checkpointInterval = 1) AS
@@ -37,19 +38,20 @@ result = deltalake.QueryBuilder().register("t", table).execute(sql).read_all()
 print(json.dumps([time.perf_counter() - start, pyarrow.table(result).to_pylist()]))
 """
 
-Timed = tuple[float, list[Any]]
 
-
-def time_silt(store: Any, sql: str) -> Timed:
+def time_silt(store: Any, answer: list[Any]) -> float:
+    sql = QUERY.format(table=f"delta.`{store / 't'}`")
     start = time.perf_counter()
     process = store.attempt(sql, "--format", "jsonl")
     seconds = time.perf_counter() - start
     if process.returncode:
         sys.exit(process.stderr)
-    return seconds, list(map(json.loads, process.stdout.splitlines()))
+    if list(map(json.loads, process.stdout.splitlines())) != answer:
+        sys.exit(f"silt and delta-rs give different answers on {store.url}.")
+    return seconds
 
 
-def time_delta_rs(store: Any) -> Timed:
+def time_delta_rs(store: Any) -> tuple[float, list[Any]]:
     arguments = [store / "t", json.dumps(store.storage_options), QUERY.format(table="t")]
     output = subprocess.check_output(
         [sys.executable, "-c", DELTA_RS, *arguments], env=stores.scrubbed_environment(store.home)
@@ -69,30 +71,29 @@ def measure(direct: Any, options: argparse.Namespace) -> dict[str, list[float]]:
     os.sync()
 
     proxy = proxies.Proxy(direct.endpoint, options.delay / 1000)
-    table = f"delta.`{direct / 't'}`"
-    times = defaultdict(list)
+    times: dict[str, list[float]] = defaultdict(list)
     for run in range(options.runs):
         home = direct.home / f"run-{run}"
         home.mkdir()
         remote = replace(direct.at(proxy.endpoint), home=home)
-        results = {"delta-rs": time_delta_rs(remote)}
-        results["cold"] = time_silt(remote, QUERY.format(table=table))
-        proxy.log.clear()
-        results["second run"] = time_silt(remote, QUERY.format(table=table))
-        if any("/_delta_log/" not in each.path and not each.query for each in proxy.log):
-            sys.exit("The second run fetched data.")
-        times["its log requests"].append(max(each.end for each in proxy.log) - proxy.log[0].start)
-        results["local"] = time_silt(local, QUERY.format(table=f"delta.`{local / 't'}`"))
-        for name, (seconds, rows) in results.items():
-            if rows != results["delta-rs"][1]:
-                sys.exit(f"The answers of '{name}' and delta-rs differ.")
-            times[name].append(seconds)
+        seconds, answer = time_delta_rs(remote)
+        times["delta-rs"].append(seconds)
+        times["cold"].append(time_silt(remote, answer))
+        os.sync()
+        for _ in range(SHORT_RUNS):
+            proxy.log.clear()
+            times["second run"].append(time_silt(remote, answer))
+            log = proxy.log
+            if any("/_delta_log/" not in each.path and not each.query for each in log):
+                sys.exit("The second run fetched data.")
+            times["its log requests"].append(max(each.end for each in log) - log[0].start)
+            times["local"].append(time_silt(local, answer))
     return times
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--rows", type=int, default=50_000, help="in each file")
     parser.add_argument("--delay", type=float, default=30, help="of each request, in milliseconds")
     options = parser.parse_args()

@@ -50,7 +50,7 @@ CacheKey cache_key(const char *root, const char *key, uint64_t identity, uint64_
 {
     const XXH128_hash_t name =
         XXH3_128bits_withSeed(key, strlen(key), XXH3_64bits(root, strlen(root)));
-    return (CacheKey){{name.high64, name.low64}, identity ^ name.low64, size};
+    return (CacheKey){{name.high64, name.low64}, identity ^ name.low64, size, -1};
 }
 
 static Name name_of(const CacheKey *key)
@@ -142,6 +142,16 @@ static int open_entry(DiskCache *cache, const CacheKey *key, int flags)
                             : -1;
 }
 
+static int begin_reading(DiskCache *cache, const CacheKey *key)
+{
+    return key->held_file >= 0 ? key->held_file : open_entry(cache, key, O_RDONLY);
+}
+
+static void end_reading(const CacheKey *key, int file)
+{
+    if (file != key->held_file) close(file);
+}
+
 static size_t block_size(const CacheKey *key, uint64_t block)
 {
     return MIN(key->size - block * CACHE_BLOCK_SIZE, (uint64_t)CACHE_BLOCK_SIZE);
@@ -155,11 +165,11 @@ static uint64_t checksum(const CacheKey *key, uint64_t block, const void *bytes)
 
 bool disk_cache_holds(DiskCache *cache, const CacheKey *key, uint64_t offset, uint64_t size)
 {
-    const int file = open_entry(cache, key, O_RDONLY);
+    const int file = begin_reading(cache, key);
     if (file < 0) return false;
     const uint64_t last = (offset + size - 1) / CACHE_BLOCK_SIZE;
     const off_t hole = lseek(file, (off_t)(offset / CACHE_BLOCK_SIZE * SLOT_SIZE), SEEK_HOLE);
-    close(file);
+    end_reading(key, file);
     /* The file may hold another content of the path. */
     return hole >= (off_t)(last * SLOT_SIZE + sizeof(uint64_t) + block_size(key, last)) &&
            disk_cache_read(cache, key, offset, 1, &(char){0});
@@ -199,14 +209,14 @@ static bool read_blocks(int file, const CacheKey *key, uint64_t offset, size_t s
 bool disk_cache_read(DiskCache *cache, const CacheKey *key, uint64_t offset, size_t size,
                      void *bytes)
 {
-    const int file = open_entry(cache, key, O_RDONLY);
+    const int file = begin_reading(cache, key);
     if (file < 0) return false;
     bool is_sound = true;
     for (size_t done = 0, step; is_sound && done < size; done += step) {
         step = MIN(size - done, (size_t)(BLOCKS_PER_CALL - 1) * CACHE_BLOCK_SIZE);
         is_sound = read_blocks(file, key, offset + done, step, (char *)bytes + done);
     }
-    close(file);
+    end_reading(key, file);
     return is_sound;
 }
 
@@ -311,9 +321,17 @@ void disk_cache_write(DiskCache *cache, const CacheKey *key, uint64_t offset, Te
     close(usage_file);
 }
 
-void disk_cache_touch(DiskCache *cache, const CacheKey *key)
+static void close_held(void *key)
 {
-    if (is_usable(cache)) utimensat(cache->folder, name_of(key).text, NULL, 0);
+    close(((const CacheKey *)key)->held_file);
+}
+
+Status disk_cache_hold(DiskCache *cache, CacheKey *key, Arena *arena, Error *error)
+{
+    key->held_file = open_entry(cache, key, O_RDONLY);
+    if (key->held_file < 0) return STATUS_OK;
+    futimens(key->held_file, NULL);
+    return arena_defer(arena, close_held, key, error);
 }
 
 void disk_cache_forget(DiskCache *cache, const CacheKey *key)

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t name[2]; /* From the path alone, so that a file can be forgotten by its path. */
     uint64_t seed;
     uint64_t size;
+    int held_file; /* Negative, unless disk_cache_hold has opened it. */
 } CacheKey;
 
 /* `identity` differs between any two contents that the path may have. */
@@ -40,8 +41,8 @@ bool disk_cache_read(DiskCache *cache, const CacheKey *key, uint64_t offset, siz
 /* The bytes start a block, and end one or the file. */
 void disk_cache_write(DiskCache *cache, const CacheKey *key, uint64_t offset, Text bytes);
 
-/* Marks the file as just used. */
-void disk_cache_touch(DiskCache *cache, const CacheKey *key);
+/* Marks the file as just used, and keeps it open for reads by `key` until `arena` is released. */
+MUST_CHECK Status disk_cache_hold(DiskCache *cache, CacheKey *key, Arena *arena, Error *error);
 
 /* Removes all contents of the path, also while the cache is switched off. */
 void disk_cache_forget(DiskCache *cache, const CacheKey *key);

@@ -193,7 +193,7 @@ Status remote_open(const Place *place, const FileInfo *info, Arena *arena, const
     *object = describe(place, info);
     NEED(file->file.path && (object->key = arena_text(arena, text_of(place->key), error)));
     NEED(file->owner = fetch_owner_create(place->fetches, true, arena, error));
-    if (object->cache) disk_cache_touch(object->cache, &object->cache_key);
+    if (object->cache) TRY(disk_cache_hold(object->cache, &object->cache_key, arena, error));
     if (!object->content) TRY(read_head(file, arena, error));
     file->file.size = object->size;
     *out = &file->file;

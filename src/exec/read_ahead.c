@@ -35,8 +35,10 @@ Status read_ahead_add(ReadAhead *ahead, const DataFile *file, uint32_t split, Er
 
 static Status expect_splits(ReadAhead *ahead, uint32_t position, Error *error)
 {
-    const uint64_t most =
-        MIN(FIRST_BYTES_AHEAD + 4 * ahead->done_bytes, (uint64_t)MOST_BYTES_AHEAD);
+    uint64_t most = MIN(FIRST_BYTES_AHEAD + 4 * ahead->done_bytes, (uint64_t)MOST_BYTES_AHEAD);
+    /* Half of what the store will hold. A split that finds no room there is read page by page. */
+    const size_t limit = ahead->arena->memory->limit;
+    if (limit) most = MIN(most, limit / 32);
     const uint32_t end = MIN(position + MOST_SPLITS_AHEAD, ahead->splits.count);
     while (ahead->next <= position || (ahead->next < end && ahead->held_bytes < most)) {
         Split *split = &ahead->splits.items[ahead->next++];

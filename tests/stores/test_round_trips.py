@@ -66,3 +66,12 @@ def test_a_second_process_fetches_no_data(store, behind_proxy):
     assert proxied.rows(query) == first
     assert first[0][0] == sum(range(300000))
     assert not [each for each in proxy.log if "/part=" in each.path]
+
+
+def test_a_scan_under_a_memory_limit_fetches_whole_row_groups(s3, behind_proxy):
+    noise = ", ".join(f"xxhash64(id, '{name}') AS {name}" for name in "abcd")
+    s3.run(f"CREATE TABLE t AS SELECT id, {noise} FROM range(3000000)")
+    proxied, proxy = behind_proxy(s3)
+    query = "SELECT bit_xor(id), bit_xor(a), bit_xor(b), bit_xor(c), bit_xor(d) FROM t"
+    proxied.run(query, "--memory-limit", "256MB", "--threads", "2")
+    assert sum(each.received for each in proxy.log) > len(proxy.log) * 1_300_000

@@ -12,8 +12,11 @@
     X(EVP_md5)                                                                                     \
     X(EVP_sha256)                                                                                  \
     X(EVP_Digest)                                                                                  \
-    X(HMAC) X(BIO_new_mem_buf) X(BIO_free) X(PEM_read_bio_PrivateKey) X(EVP_PKEY_free)             \
-        X(EVP_MD_CTX_new) X(EVP_MD_CTX_free) X(EVP_DigestSignInit) X(EVP_DigestSign)
+    X(HMAC)                                                                                        \
+    X(BIO_new_mem_buf)                                                                             \
+    X(BIO_free)                                                                                    \
+    X(PEM_read_bio_PrivateKey)                                                                     \
+    X(EVP_PKEY_free) X(EVP_MD_CTX_new) X(EVP_MD_CTX_free) X(EVP_DigestSignInit) X(EVP_DigestSign)
 
 enum { LONGEST_SIGNATURE = 2048 };
 

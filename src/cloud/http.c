@@ -14,8 +14,10 @@
     X(curl_easy_init)                                                                              \
     X(curl_easy_reset)                                                                             \
     X(curl_easy_cleanup)                                                                           \
-    X(curl_easy_setopt) X(curl_easy_getinfo) X(curl_easy_perform) X(curl_easy_strerror)            \
-        X(curl_slist_append) X(curl_slist_free_all) X(curl_getdate)
+    X(curl_easy_setopt)                                                                            \
+    X(curl_easy_getinfo)                                                                           \
+    X(curl_easy_perform)                                                                           \
+    X(curl_easy_strerror) X(curl_slist_append) X(curl_slist_free_all) X(curl_getdate)
 
 /* The header's macros of these names would hide the members. */
 #undef curl_easy_setopt

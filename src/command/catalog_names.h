@@ -59,7 +59,13 @@ MUST_CHECK const char *spell_column_type(Command *command, const Field *field);
 MUST_CHECK Status clone_table(Command *command, const Statement *statement, const char *folder,
                               const Snapshot *replaced);
 
-/* "[a=1,b=2]" (describe.c) */
+/* Replaces the list by a copy without its secrets. (describe.c) */
+MUST_CHECK Status hide_secrets(Command *command, Properties *properties);
+
+/* Takes the secrets out of `*location`, which may be NULL. (describe.c) */
+MUST_CHECK Status hide_location_secrets(Command *command, const char **location);
+
+/* "[a=1,b=2]", without secrets. (describe.c) */
 MUST_CHECK const char *spell_properties(Command *command, const Properties *properties);
 
 /* A LOCATION as a store's path. One that silt could never reach is refused now. */

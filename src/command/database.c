@@ -98,6 +98,7 @@ Status command_describe_database(Command *command, const Statement *statement)
 {
     CatalogEntry entry;
     TRY(find_database(command, &statement->name, true, &entry));
+    TRY(hide_location_secrets(command, &entry.location));
     Property rows[] = {
         {"Catalog Name", CATALOG_NAME},
         {"Namespace Name", entry.database},

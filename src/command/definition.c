@@ -171,9 +171,13 @@ static Status spell_table(Command *command, const Name *name, ResolvedName *foun
 {
     Statement create = {0};
     TRY(define_like(command, name, found, &create));
+    TRY(hide_secrets(command, &create.options));
+    TRY(hide_secrets(command, &create.properties));
+    const char *location = found->entry.location;
+    TRY(hide_location_secrets(command, &location));
     if (found->is_path) {
         buffer_print(out, "CREATE TABLE delta.");
-        sql_quote_name(found->entry.location, out);
+        sql_quote_name(location, out);
     } else {
         buffer_print(out, "CREATE TABLE " CATALOG_NAME ".");
         spell_stored_name(&found->entry, out);
@@ -196,7 +200,7 @@ static Status spell_table(Command *command, const Name *name, ResolvedName *foun
     if (keys.count) buffer_printf(out, "\nCLUSTER BY (%s)", key_names);
     spell_clause("\nCOMMENT ", create.comment, out);
     if (!found->is_path && found->entry.kind == ENTRY_EXTERNAL) {
-        spell_clause("\nLOCATION ", found->entry.location, out);
+        spell_clause("\nLOCATION ", location, out);
     }
     spell_pairs("\nTBLPROPERTIES (\n  ", &create.properties, out);
     return STATUS_OK;
@@ -209,6 +213,7 @@ Status command_show_create_table(Command *command, const Statement *statement)
     Buffer *sql = buffer_create(command->arena, command->error);
     NEED(sql);
     if (found.entry.kind == ENTRY_VIEW && !found.is_temporary) {
+        TRY(hide_secrets(command, &found.entry.properties));
         spell_view(&found.entry, sql);
     } else {
         TRY(spell_table(command, &statement->name, &found, sql));

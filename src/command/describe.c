@@ -5,16 +5,37 @@
 #include "command/result.h"
 #include "delta/schema_edit.h"
 #include "sql/parse.h"
+#include "sql/redact.h"
 
 #define DESCRIBE_COLUMNS "col_name STRING, data_type STRING, comment STRING"
 
+Status hide_secrets(Command *command, Properties *properties)
+{
+    Properties shown = {0};
+    for (uint32_t i = 0; i < properties->count; i++) {
+        Property pair = properties->items[i];
+        if (pair.value)
+            NEED(pair.value = redact_value(pair.key, pair.value, command->arena, command->error));
+        TRY(LIST_APPEND(command->arena, command->error, &shown, pair));
+    }
+    *properties = shown;
+    return STATUS_OK;
+}
+
+Status hide_location_secrets(Command *command, const char **location)
+{
+    if (*location) NEED(*location = redact_value("", *location, command->arena, command->error));
+    return STATUS_OK;
+}
+
 const char *spell_properties(Command *command, const Properties *properties)
 {
+    Properties shown = *properties;
+    TRY_OR_NULL(hide_secrets(command, &shown));
     Buffer text = {.memory = command->arena->memory};
     buffer_append_byte(&text, '[');
-    for (uint32_t i = 0; i < properties->count; i++) {
-        buffer_printf(&text, "%s%s=%s", i ? "," : "", properties->items[i].key,
-                      properties->items[i].value);
+    for (uint32_t i = 0; i < shown.count; i++) {
+        buffer_printf(&text, "%s%s=%s", i ? "," : "", shown.items[i].key, shown.items[i].value);
     }
     buffer_append_byte(&text, ']');
     return buffer_finish(&text, command->arena, command->error);
@@ -97,6 +118,7 @@ static Status add_details(Result *result, const ResolvedName *found, const Prope
                                           entry->database, entry->name);
     const char *spelled = name ? spell_properties(command, properties) : NULL;
     NEED(spelled);
+    TRY(hide_location_secrets(command, &name));
     add_row(result, "", "", "");
     add_row(result, "# Detailed Table Information", "", "");
     add_row(result, "Name", name, "");
@@ -144,10 +166,12 @@ static Status describe_stored(Result *result, const Statement *statement, const 
 
     const char *options = spell_properties(command, &found->entry.options);
     NEED(options);
+    const char *location = found->entry.location;
+    TRY(hide_location_secrets(command, &location));
     const Property details[] = {
         {"Type", entry_type_name(&found->entry)},
         {"Comment", metadata->description},
-        {"Location", found->entry.location},
+        {"Location", location},
         {"Provider", found->format ? found->format->name : "delta"},
         {"Storage Properties", found->entry.options.count ? options : NULL},
     };
@@ -161,9 +185,11 @@ static Status describe_other(Result *result, const Statement *statement, const R
     if (!statement->extended) return STATUS_OK;
 
     const CatalogEntry *entry = &found->entry;
+    const char *location = entry->location;
+    TRY(hide_location_secrets(result->command, &location));
     const Property details[] = {
         {"Type", entry_type_name(entry)}, {"Comment", entry->comment},
-        {"Location", entry->location},    {"Provider", found->format ? found->format->name : NULL},
+        {"Location", location},           {"Provider", found->format ? found->format->name : NULL},
         {"View Text", entry->sql},
     };
     return add_details(result, found, details, COUNT_OF(details), &entry->properties);

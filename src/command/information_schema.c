@@ -74,7 +74,9 @@ static Status add_table(Result *result, const CatalogEntry *entry)
     } else {
         TRY(add_upper_case(result, text_of(entry->format ? entry->format : "delta")));
     }
-    result_string(result, entry->location);
+    const char *location = entry->location;
+    TRY(hide_location_secrets(result->command, &location));
+    result_string(result, location);
     return STATUS_OK;
 }
 

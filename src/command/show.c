@@ -73,6 +73,8 @@ static const char *spell_information(Command *command, const CatalogEntry *entry
                                 .format = entry->format ? file_format_find(entry->format) : NULL};
     Metadata metadata = {.description = entry->comment, .configuration = entry->properties};
     if (entry_is_table(entry)) TRY_OR_NULL(table_definition(command, &table, &metadata));
+    const char *location = entry->location;
+    TRY_OR_NULL(hide_location_secrets(command, &location));
     const char *parts[] = {entry->database, entry->name};
     const Name name = {{parts + !entry->database, entry->database ? 2 : 1}, -1};
     const Type *columns = columns_of(command, &name);
@@ -87,7 +89,7 @@ static const char *spell_information(Command *command, const CatalogEntry *entry
     append_detail(text, "Comment", metadata.description);
     append_detail(text, "View Text", entry->sql);
     append_detail(text, "Table Properties", metadata.configuration.count ? properties : NULL);
-    append_detail(text, "Location", entry->location);
+    append_detail(text, "Location", location);
     const PositionList *keys = &metadata.partition_columns;
     for (uint32_t i = 0; i < keys->count; i++) {
         buffer_printf(text, "%s`%s`%s", i ? ", " : "Partition Columns: [",
@@ -192,6 +194,7 @@ Status command_show_properties(Command *command, const Statement *statement)
         TRY(table_definition(command, &found, &metadata));
         properties = metadata.configuration;
     }
+    TRY(hide_secrets(command, &properties));
     Property wanted = {statement->key};
     if (wanted.key) {
         wanted.value = properties_get(&properties, wanted.key);

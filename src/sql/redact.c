@@ -107,6 +107,14 @@ void redact_urls(char *text, size_t length)
     }
 }
 
+const char *redact_value(const char *name, const char *value, Arena *arena, Error *error)
+{
+    if (is_secret_name(text_of(name))) return REDACTED_VALUE;
+    char *shown = arena_text(arena, text_of(value), error);
+    if (shown) redact_urls(shown, strlen(shown));
+    return shown;
+}
+
 static bool is_token(Token token, const char *spelling)
 {
     return text_equal_folded(token.text, text_of(spelling));

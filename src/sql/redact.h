@@ -5,6 +5,7 @@
 #ifndef SILT_SQL_REDACT_H
 #define SILT_SQL_REDACT_H
 
+#include "base/arena.h"
 #include "base/text.h"
 
 /* What Spark shows for the value of a secret setting. */
@@ -15,6 +16,10 @@ bool is_secret_name(Text name);
 
 /* For any text: hides the user and the query of each URL. */
 void redact_urls(char *text, size_t length);
+
+/* What may be shown for the value of an option or a property, or with an empty name, a location. */
+MUST_CHECK const char *redact_value(const char *name, const char *value, Arena *arena,
+                                    Error *error);
 
 /* For statements: also hides the values that they give to secret names. */
 void redact_sql(char *sql, size_t length);

@@ -75,3 +75,21 @@ def test_the_history_and_a_plan_show_no_secret(house):
         shown = str(house.rows(sql))
         assert "https://127.0.0.1/a" in shown
         assert "hunter" not in shown
+
+
+def test_describe_and_show_hide_properties_and_options(house):
+    pairs = "('my.token' = 'hunter', 'link' = 'https://127.0.0.1/a?sig=hunter', 'kept' = 'plain')"
+    house.run(
+        f"CREATE TABLE t (a INT) TBLPROPERTIES {pairs};"
+        f"CREATE TABLE p (a INT) USING csv TBLPROPERTIES {pairs};"
+        f"CREATE VIEW v TBLPROPERTIES {pairs} AS SELECT 1;"
+        f"CREATE DATABASE d WITH DBPROPERTIES {pairs}"
+    )
+    forms = "SHOW TBLPROPERTIES", "SHOW CREATE TABLE", "DESCRIBE EXTENDED"
+    statements = [f"{form} {name}" for form in forms for name in "tpv"]
+    for sql in *statements, "SHOW TABLE EXTENDED LIKE '*'", "DESCRIBE DATABASE EXTENDED d":
+        shown = str(house.rows(sql))
+        assert "hunter" not in shown and "plain" in shown, sql
+    assert house.rows("SHOW TBLPROPERTIES t ('my.token')") == [("my.token", "*********(redacted)")]
+    house.run("CREATE TABLE u LIKE t")
+    assert "hunter" in (house / "u/_delta_log" / f"{0:020}.json").read_text()

@@ -223,6 +223,10 @@ Status entry_write(const Catalog *catalog, const CatalogEntry *entry, Arena *are
     if (store_put(store, path, PUT_IF_ABSENT, buffer_text(json), arena, error) == STATUS_OK) {
         return STATUS_OK;
     }
+    if (error->error_class == ERROR_STORE_UNAVAILABLE) {
+        error->error_class = ERROR_COMMIT_STATE_UNKNOWN;
+        error_prefix(error, "the catalog may or may not have been changed");
+    }
     if (error->error_class != ERROR_PATH_ALREADY_EXISTS) return STATUS_FAILED;
     return FAIL(error, ERROR_CONCURRENT_CATALOG_CHANGE,
                 "another writer has just created, replaced or dropped %s",

@@ -302,6 +302,7 @@ Service *azure_service_create(const Cloud *cloud, const char *scheme, const char
         .batch_size = BATCH_SIZE,
         .mark_header = MARK_HEADER,
         .folder_header = "x-ms-meta-" FOLDER_METADATA,
+        .forbids_last_dot = true,
     };
     Azure *azure = ARENA_NEW(arena, Azure, 1, error);
     if (!azure) return NULL;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 
 enum { MOST_EXPECTED_BYTES = 256 << 20, MOST_KEPT_BYTES = 32 << 20 };
 
@@ -113,6 +114,15 @@ bool fetches_have_room(Fetches *fetches, uint64_t size)
     return expected + size <= share_of_memory(fetches, 16, MOST_EXPECTED_BYTES);
 }
 
+/* Content-Range is `bytes FIRST-LAST/SIZE`. */
+static bool starts_at(const HttpReply *reply, uint64_t offset)
+{
+    char wanted[32];
+    snprintf(wanted, sizeof wanted, "bytes %" PRIu64 "-", offset);
+    const char *range = properties_get_folded(&reply->headers, "Content-Range");
+    return reply->status != 206 || (range && text_starts_with(text_of(range), wanted));
+}
+
 static Status check_content(const Fetch *fetch, const HttpReply *reply, Error *error)
 {
     const Object *object = &fetch->object;
@@ -129,7 +139,8 @@ static Status check_content(const Fetch *fetch, const HttpReply *reply, Error *e
     }
     const uint64_t end = reply->status == 206 ? MIN(fetch->offset + fetch->size, result->file.size)
                                               : result->file.size;
-    if (result->offset + result->bytes.length == end) return STATUS_OK;
+    if (starts_at(reply, result->offset) && result->offset + result->bytes.length == end)
+        return STATUS_OK;
     return FAIL(error, ERROR_IO_ERROR, "%s/%s came with another range than was asked for", root,
                 object->key);
 }

@@ -56,6 +56,7 @@ typedef struct {
     int64_t start_nanos, timeout_seconds;
     int64_t moved_bytes, moved_nanos; /* How far it has come, and since when. */
     bool has_stalled;
+    uint32_t send_count; /* libcurl sends again by itself if a kept connection is cut. */
     Buffer *headers, *body;
     CURLcode result;
 } Transfer;
@@ -120,6 +121,12 @@ static size_t take_body(char *bytes, size_t one, size_t size, void *argument)
     Buffer *body = ((Transfer *)argument)->body;
     buffer_append(body, bytes, size);
     return body->failed ? 0 : size;
+}
+
+static int count_send(void *transfer, char *peer, char *own, int peer_port, int own_port)
+{
+    ((Transfer *)transfer)->send_count++;
+    return CURL_PREREQFUNC_OK;
 }
 
 /* libcurl's own limit on speed averages over five seconds, which it adds to any timeout. */
@@ -215,6 +222,8 @@ static void set_options(Transfer *transfer, const HttpRequest *request)
     SET(CURLOPT_HEADERDATA, transfer);
     SET(CURLOPT_WRITEFUNCTION, take_body);
     SET(CURLOPT_WRITEDATA, transfer);
+    SET(CURLOPT_PREREQFUNCTION, count_send);
+    SET(CURLOPT_PREREQDATA, transfer);
     SET(CURLOPT_XFERINFOFUNCTION, should_stop);
     SET(CURLOPT_XFERINFODATA, transfer);
     SET(CURLOPT_NOPROGRESS, 0L);
@@ -310,11 +319,15 @@ Status http_exchange(Http *http, const HttpExchange *exchange, Arena *arena, Htt
 {
     const long most = number_setting(http->runtime, STORE_RETRIES_SETTING, DEFAULT_RETRIES);
     const ArenaMark mark = arena_mark(arena);
+    bool is_in_doubt = false;
     for (long retry = 0;; retry++) {
         HttpRequest request;
         TRY(exchange->prepare(exchange->context, arena, &request, error));
         Transfer transfer = {http, .start_nanos = clock_steady_nanos()};
         TRY(attempt(&transfer, &request, arena, out, error));
+        out->follows_doubt = is_in_doubt || transfer.send_count > 1;
+        is_in_doubt = out->follows_doubt || out->status >= 500 ||
+                      (transfer.send_count && transfer.result != CURLE_OK);
         if (transfer.result == CURLE_OK) {
             const bool repeats =
                 is_passing(out->status) ||

@@ -28,6 +28,7 @@ typedef struct {
     long status;
     Properties headers; /* Look them up with properties_get_folded. */
     Text body;
+    bool follows_doubt; /* An earlier attempt got no reply or a 5xx, and may yet take effect. */
 } HttpReply;
 
 /* Loads nothing yet. */

@@ -162,6 +162,12 @@ Status remote_create(const Place *place, PutMode mode, Arena *arena, StoreWriter
 {
     TRY(remote_check_is_store(place, error));
     if (!*place->key) return FAIL(error, ERROR_INVALID_PATH, "%s names no file", place->path);
+    /* Were it listed under another name than the log's, VACUUM would take it for garbage. */
+    if (place->service->methods->forbids_last_dot &&
+        (strstr(place->key, "./") || text_ends_with(text_of(place->key), "."))) {
+        return FAIL(error, ERROR_INVALID_PATH,
+                    "cannot write %s: in this store no name may end in a dot", place->path);
+    }
     Upload *upload = ARENA_NEW(arena, Upload, 1, error);
     const char *key = arena_text(arena, text_of(place->key), error);
     NEED(upload && key);

@@ -116,6 +116,9 @@ static Status locate(Store *store, const char *path, Arena *arena, Place *out, E
                  arena_printf(arena, error, "%s%s", mount->value, path + strlen(mount->key)));
     const Text root = path_root(out->key);
     if (root.length == 0) return STATUS_OK;
+    /* A log may spell a file `./a` or `a//b`. Only the marker of a folder ends in a slash. */
+    if (!text_ends_with(text_of(out->key), "/"))
+        NEED(out->key = path_resolve(out->key, arena, error));
     TRY(find_service(router, out->key, root, &out->service, error));
     out->key += root.length + (out->key[root.length] == '/');
     return STATUS_OK;

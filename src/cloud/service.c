@@ -55,12 +55,18 @@ Status service_expect(Service *service, const ServiceCall *call, Arena *arena, H
     return http_is_success(out) ? STATUS_OK : service_fail(service, call, out, arena, error);
 }
 
-static ErrorClass classify(long status, const char *code)
+static ErrorClass classify(const Service *service, const ServiceCall *call, const HttpReply *reply,
+                           const char *code)
 {
+    const long status = reply->status;
+    /* A refusal promises that nothing was written, but speaks only for the last attempt. */
+    if (reply->follows_doubt && call->method[0] == 'P' && status != 404)
+        return ERROR_STORE_UNAVAILABLE;
     if (status == 401 || status == 403) return ERROR_STORE_ACCESS_DENIED;
     if (status == 404 || status == 410) {
-        const bool lacks_root =
-            strcmp(code, "NoSuchBucket") == 0 || strcmp(code, "ContainerNotFound") == 0;
+        const bool asks_root = !*call->key && service->methods->list_page;
+        const bool lacks_root = asks_root || strcmp(code, "NoSuchBucket") == 0 ||
+                                strcmp(code, "ContainerNotFound") == 0;
         return lacks_root ? ERROR_INVALID_PATH : ERROR_PATH_NOT_FOUND;
     }
     if (status == 507) return ERROR_DISK_FULL;
@@ -77,7 +83,7 @@ Status service_fail(const Service *service, const ServiceCall *call, const HttpR
     if (!code) code = properties_get_folded(&reply->headers, "x-ms-error-code");
     if (!code) code = "";
     if (!message) message = "";
-    error_set(error, classify(reply->status, code), "%.*s answered %ld%s%.80s%s%.*s",
+    error_set(error, classify(service, call, reply, code), "%.*s answered %ld%s%.80s%s%.*s",
               TEXT_ARGUMENT(url_host(service->endpoint)), reply->status, *code ? " " : "", code,
               *message ? ": " : "", (int)MIN(strcspn(message, "\r\n"), 300), message);
     const char *source = service->signed_in_by;

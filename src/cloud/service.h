@@ -83,6 +83,7 @@ typedef struct {
 
     const char *mark_header;
     const char *folder_header; /* If a HEAD has it as "true", the object is a folder. */
+    bool forbids_last_dot;     /* In any name of a key. */
 } ServiceMethods;
 
 struct Service {

@@ -36,7 +36,7 @@ static const char *manifest_path(const Snapshot *snapshot, uint32_t file, const 
     TRY_OR_NULL(partition_values_spell(metadata, values, arena, &spelled, error));
     Buffer path = {.memory = arena->memory};
     buffer_printf(&path, "%s/", root);
-    partition_folders_write(&spelled, &path);
+    partition_folders_write(&spelled, store_is_remote(snapshot->runtime->store, root), &path);
     buffer_print(&path, "manifest");
     return buffer_finish(&path, arena, error);
 }

@@ -78,7 +78,7 @@ static const char *spell_partition(Command *command, const Source *source,
         format_value(values[i], file, command->runtime->time_zone, value);
         TextPair pair = {text_of(source->schema->fields[source->partition_columns.items[i]].name)};
         if (!vector_is_null(values[i], file)) pair.value = buffer_text(value);
-        partition_folders_write(&(TextMap){&pair, 1}, &text);
+        partition_folders_write(&(TextMap){&pair, 1}, false, &text);
     }
     text.failed |= value->failed;
     if (text.length) text.length--; /* The last slash. */

@@ -267,7 +267,8 @@ Status plain_table_create(Command *command, const Statement *statement, const Me
         NEED(marker);
         TRY(store_put(command->runtime->store, marker, PUT_REPLACE, text_of(""), arena, error));
     }
-    TRY(catalog_put(command_catalog(command), entry, arena, error));
-    if (query) transaction_keep_files(write.transaction);
-    return STATUS_OK;
+    const Status status = catalog_put(command_catalog(command), entry, arena, error);
+    if (query && (status == STATUS_OK || error->error_class == ERROR_COMMIT_STATE_UNKNOWN))
+        transaction_keep_files(write.transaction);
+    return status;
 }

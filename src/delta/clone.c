@@ -139,7 +139,9 @@ static Status copy_from_source(Transaction *transaction, const Snapshot *source,
     char unique[UUID_TEXT_SIZE];
     TRY(uuid_generate(unique, error));
     Buffer text = {.memory = arena->memory};
-    partition_folders_write(&add->partition_values, &text);
+    partition_folders_write(&add->partition_values,
+                            store_is_remote(transaction->runtime->store, transaction->folder),
+                            &text);
     buffer_printf(&text, "part-%s%s", unique,
                   text_ends_with(add->path, OWN_FILE_SUFFIX) ? OWN_FILE_SUFFIX : ".parquet");
     const char *name = buffer_finish(&text, scratch, error);

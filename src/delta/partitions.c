@@ -97,14 +97,16 @@ static bool is_escaped_in_folder(uint8_t byte)
     return byte < ' ' || strchr("\"#%'*/:=?\\\x7F{[]^", byte);
 }
 
-void partition_folders_write(const TextMap *values, Buffer *out)
+void partition_folders_write(const TextMap *values, bool is_remote, Buffer *out)
 {
     for (uint32_t i = 0; i < values->count; i++) {
         const TextPair *pair = &values->items[i];
         percent_encode(pair->key, is_escaped_in_folder, out);
         buffer_append_byte(out, '=');
-        percent_encode(pair->value.data ? pair->value : text_of("__HIVE_DEFAULT_PARTITION__"),
-                       is_escaped_in_folder, out);
-        buffer_append_byte(out, '/');
+        Text value = pair->value.data ? pair->value : text_of("__HIVE_DEFAULT_PARTITION__");
+        const bool hides_dot = is_remote && text_ends_with(value, ".");
+        value.length -= hides_dot;
+        percent_encode(value, is_escaped_in_folder, out);
+        buffer_print(out, hides_dot ? "%2E/" : "/");
     }
 }

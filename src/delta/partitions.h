@@ -14,8 +14,9 @@ MUST_CHECK Status partition_column_read(const Runtime *runtime, const Field *col
 MUST_CHECK Status partition_values_spell(const Metadata *metadata, const Vector *const *values,
                                          Arena *arena, TextMap *out, Error *error);
 
-/* Appends "name=value/" for each, escaped as Hive does. */
-void partition_folders_write(const TextMap *values, Buffer *out);
+/* Appends "name=value/" for each, escaped as Hive does. For a remote store a dot at the end of a
+ * value is escaped too, as Azure allows none at the end of a name. */
+void partition_folders_write(const TextMap *values, bool is_remote, Buffer *out);
 
 /* The length of the character at the start of `text`, or 0 if that is no valid UTF-8. */
 size_t utf8_character_length(Text text);

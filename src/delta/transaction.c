@@ -174,7 +174,8 @@ const char *transaction_name_file(const Transaction *transaction,
     TRY_OR_NULL(uuid_generate(unique, error));
     Buffer path = {.memory = arena->memory};
     if (is_change_data) buffer_print(&path, "_change_data/");
-    partition_folders_write(&values, &path);
+    partition_folders_write(
+        &values, store_is_remote(transaction->runtime->store, transaction->folder), &path);
     buffer_printf(&path, "%s-%s" OWN_FILE_SUFFIX, is_change_data ? "cdc" : "part", unique);
     return buffer_finish(&path, arena, error);
 }

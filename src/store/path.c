@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define USUAL_IN_SCHEME "abcdefghijklmnopqrstuvwxyz0123456789"
+
 /* `..` stops at the root, of which `out` has `root_length` bytes. */
 static void append_names(const char *path, size_t root_length, Buffer *out)
 {
@@ -24,7 +26,9 @@ static void append_names(const char *path, size_t root_length, Buffer *out)
 
 Text path_root(const char *path)
 {
-    const size_t scheme = strspn(path, "abcdefghijklmnopqrstuvwxyz0123456789");
+    /* Before `://`, all that a URL allows is a scheme, so that a mistyped one is no folder. */
+    size_t scheme = strspn(path, USUAL_IN_SCHEME "ABCDEFGHIJKLMNOPQRSTUVWXYZ+-.");
+    if (strncmp(path + scheme, "://", strlen("://")) != 0) scheme = strspn(path, USUAL_IN_SCHEME);
     if (scheme == 0 || path[scheme] != ':') return (Text){path, 0};
     const char *rest = path + scheme + 1;
     if (rest[0] == '/' && rest[1] == '/' && rest[2] && rest[2] != '/')

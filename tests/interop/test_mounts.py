@@ -33,3 +33,9 @@ def test_a_location_in_hdfs_is_refused(house, what):
 def test_bad_mounts_in_the_environment_are_named(house, monkeypatch):
     monkeypatch.setenv("SILT_MOUNTS", "dbfs:/mnt/x")
     assert "[INVALID_CONF_VALUE] $SILT_MOUNTS: " in house.attempt("SHOW TABLES").stderr
+
+
+@pytest.mark.parametrize("scheme", ["S3", "ABFSS", "s3+http"])
+def test_a_mistyped_scheme_is_no_local_folder(house, scheme, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert house.error(f"CREATE TABLE delta.`{scheme}://b/t` (a INT)") == "UNSUPPORTED_FEATURE"

@@ -22,6 +22,18 @@ class Fault(Enum):
 STATUSES = {Fault.THROTTLE: 429, Fault.BUSY: 503, Fault.FAIL_REPLY: 500}
 
 
+@dataclass(frozen=True)
+class Refusal:
+    """A fault with a reply of the test's choice; the server sees nothing."""
+
+    status: int
+    code: str
+
+    def spell(self, method):
+        body = b"" if method == "HEAD" else f"<Error><Code>{self.code}</Code></Error>".encode()
+        return b"HTTP/1.1 %d No\r\nContent-Length: %d\r\n\r\n%s" % (self.status, len(body), body)
+
+
 @dataclass
 class Request:
     method: str
@@ -33,7 +45,7 @@ class Request:
     end: float | None = None
     status: int | None = None  # The server's.
     received: int = 0
-    fault: Fault | None = None
+    fault: Fault | Refusal | None = None
 
 
 def read_head(stream):
@@ -78,6 +90,7 @@ class Proxy:
 
     Each request waits `delay` seconds, and meets the Fault that `choose_fault` gives it, if any.
     Both may change at any time. `choose_fault` is called by one thread at a time.
+    `edit_body` may change the body of each reply, but not its length.
     """
 
     def __init__(self, target, delay=0, choose_fault=lambda request: None):
@@ -85,6 +98,7 @@ class Proxy:
         assert self.target.hostname == "127.0.0.1"
         self.delay = delay
         self.choose_fault = choose_fault
+        self.edit_body = lambda body: body
         self.log = []
         self.lock = threading.Lock()
         self.listener = socket.create_server(("127.0.0.1", 0), backlog=512)
@@ -129,11 +143,14 @@ class Proxy:
             from_client.read()
         if fault in (Fault.STALL, Fault.CUT_REQUEST):
             return False
+        if isinstance(fault, Refusal):
+            client.sendall(fault.spell(method))
+            return True
 
         if fault not in (Fault.THROTTLE, Fault.BUSY):
             server.sendall(head + body)
             head, words, headers = read_head(from_server)
-            body = b"" if method == "HEAD" else read_body(from_server, headers)
+            body = b"" if method == "HEAD" else self.edit_body(read_body(from_server, headers))
             request.status, request.received = int(words[1]), len(body)
         request.end = time.monotonic()
 

@@ -149,3 +149,16 @@ def test_files_are_removed_in_batches(azure, behind_proxy):
     assert [each.status for each in proxy.log if "comp=batch" in each.query] == [202] * 3
     assert not [each for each in proxy.log if each.method == "DELETE" and ".parquet" in each.path]
     assert azure.error(f"SELECT * FROM parquet.`{azure / 't'}`") == "PATH_NOT_FOUND"
+
+
+def test_no_name_ends_in_a_dot(azure, behind_proxy):
+    proxied, proxy = behind_proxy(azure)
+    query = "PARTITIONED BY (p) AS SELECT 1 AS n, 'Acme Inc.' AS p"
+    proxied.run(
+        f"CREATE TABLE t {query}; CREATE TABLE plain USING parquet {query};"
+        "CREATE TABLE copy DEEP CLONE t; GENERATE symlink_format_manifest FOR TABLE t"
+    )
+    assert not any("./" in request.path for request in proxy.log)
+    assert azure.rows("FROM t UNION ALL FROM plain UNION ALL FROM copy") == [(1, "Acme Inc.")] * 3
+    assert azure.delta_rows("t") == [(1, "Acme Inc.")]
+    assert azure.error(f"CREATE TABLE delta.`{azure / 'u.'}` (n INT)") == "INVALID_PATH"

@@ -6,11 +6,12 @@ import signal
 import threading
 
 import pytest
-from proxy import Fault
+from proxy import Fault, Refusal
 
 pytestmark = pytest.mark.threads
 
 PASSING_FAULTS = [fault for fault in Fault if fault is not Fault.STALL]
+DENIAL = Refusal(403, "AccessDenied")
 
 # It does not compress, so the file goes up in two parts.
 LARGE = "SELECT id, xxhash64(id) AS noise FROM range(1100000)"
@@ -109,6 +110,70 @@ def test_a_commit_that_cannot_be_looked_into_says_so(store, behind_proxy):
     insert = "SET silt.store.retries = 1; INSERT INTO t VALUES (1)"
     assert proxied.error(insert) == "COMMIT_STATE_UNKNOWN"
     assert store.rows("SELECT n FROM t") == [(1,)]
+
+
+def data_files(store, name):
+    sql = f"SELECT count(*) FROM read_files('{store / name}', format => 'binaryFile')"
+    return store.rows(sql)[0][0]
+
+
+def test_a_refused_commit_leaves_no_files(store, behind_proxy):
+    store.run("CREATE TABLE t PARTITIONED BY (part) AS SELECT 0 AS n, id AS part FROM range(3)")
+    proxied, _ = behind_proxy(store, choose_fault=lambda each: DENIAL if is_commit(each) else None)
+    assert proxied.error("UPDATE t SET n = 1") == "STORE_ACCESS_DENIED"
+    assert data_files(store, "t") == 3
+
+
+@pytest.mark.parametrize("fault", [Fault.CUT_REQUEST, Fault.BUSY], ids=lambda each: each.name)
+def test_a_refusal_says_nothing_of_the_attempt_before(s3, behind_proxy, fault):
+    """That one may still arrive, so the files that it names must stay."""
+
+    def choose(request):
+        return (DENIAL if faults_met(proxy) else fault) if is_commit(request) else None
+
+    s3.run("CREATE TABLE t AS SELECT 0 AS n")
+    proxied, proxy = behind_proxy(s3, choose_fault=choose)
+    assert proxied.error("INSERT INTO t VALUES (1)") == "COMMIT_STATE_UNKNOWN"
+    assert data_files(s3, "t") == 2
+
+
+def test_an_entry_that_cannot_be_looked_into_keeps_its_files(s3, behind_proxy):
+    def choose(request):
+        if is_entry(request):
+            return Fault.FAIL_REPLY
+        return Fault.BUSY if faults_met(proxy) and request.method == "HEAD" else None
+
+    proxied, proxy = behind_proxy(s3, choose_fault=choose)
+    create = "SET silt.store.retries = 0; CREATE TABLE t USING parquet AS SELECT 1 AS n"
+    error = proxied.error(create)
+    assert s3.rows("SELECT n FROM t") == [(1,)]
+    assert error == "COMMIT_STATE_UNKNOWN"
+
+
+@pytest.mark.parametrize("retries", [0, 3])
+def test_a_conditional_put_that_meets_another_is_repeated(s3, behind_proxy, retries):
+    conflict = Refusal(409, "ConditionalRequestConflict")
+    proxied, proxy = behind_proxy(s3, choose_fault=once_each(conflict, is_commit))
+    proxied.run(
+        f"SET silt.store.retries = {retries}; CREATE TABLE t AS SELECT 1; INSERT INTO t FROM t"
+    )
+    assert faults_met(proxy) == [conflict] * 2
+    assert s3.rows("FROM t") == [(1,), (1,)]
+
+
+@pytest.mark.parametrize(
+    ("refusal", "error"),
+    [(Refusal(404, "NotFound"), "INVALID_PATH"), (Refusal(301, "PermanentRedirect"), "IO_ERROR")],
+)
+def test_a_listing_that_is_refused_is_not_empty(s3, behind_proxy, refusal, error):
+    s3.run("CREATE TABLE t USING parquet AS SELECT 1 AS n")
+    proxied, _ = behind_proxy(
+        s3,
+        choose_fault=lambda each: (
+            refusal if re.search("prefix=[^&_]*%2Ft%2F(&|$)", each.query) else None
+        ),
+    )
+    assert proxied.error("SELECT count(*) FROM t") == error
 
 
 @pytest.mark.parametrize("fault", [Fault.THROTTLE, Fault.CUT_REQUEST], ids=lambda each: each.name)

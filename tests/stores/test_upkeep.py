@@ -23,6 +23,13 @@ def put(store, name):
     assert store.attempt("SELECT 1 AS a", "-o", store / name).returncode == 0
 
 
+def put_text(s3, name, text):
+    signing = ["--aws-sigv4", "aws:amz:us-east-1:s3", "-u", f"{USER}:{PASSWORD}"]
+    content = ["-X", "PUT", "-d", text, "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
+    url = (s3 / name).replace("s3:/", s3.endpoint)
+    subprocess.run(["curl", "-fsS", *signing, *content, url], env=s3.environment, check=True)
+
+
 def names_a_partition(proxy):
     return any("p=" in request.path or "p%3D" in request.query for request in proxy.log)
 
@@ -71,10 +78,7 @@ def test_vacuum_knows_a_file_by_another_spelling(s3):
 def test_the_markers_of_folders_go_too(s3):
     s3.run("CREATE TABLE t AS SELECT 1 AS a")
     for name in "t/", "t/_delta_log/", "t/a/", "t/a/b/", "t/c/":
-        signing = ["--aws-sigv4", "aws:amz:us-east-1:s3", "-u", f"{USER}:{PASSWORD}"]
-        empty = ["-X", "PUT", "-d", "", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
-        url = (s3 / name).replace("s3:/", s3.endpoint)
-        subprocess.run(["curl", "-fsS", *signing, *empty, url], env=s3.environment, check=True)
+        put_text(s3, name, "")
     put(s3, "t/a/b/x.csv")
     s3.run(VACUUM.format("t"))
     assert [name for name in names_in(s3, "t") if name.endswith("/")] == ["_delta_log/"]
@@ -90,6 +94,66 @@ def test_drop_and_overwrite_delete_in_batches(store, behind_proxy):
     assert store.error(f"LIST '{store / 't'}'") == "PATH_NOT_FOUND"
     store.run("INSERT OVERWRITE plain VALUES (7, 7)")
     assert [name.split("/")[1] for name in files_in(store, "plain")] == ["p=7"]
+
+
+def test_the_log_is_cleaned_by_the_times_in_a_listing(store, behind_proxy):
+    def commits():
+        return [int(name[:20]) for name in names_in(store, "t/_delta_log") if ".json" in name]
+
+    store.run(
+        "CREATE TABLE t (a INT) TBLPROPERTIES (delta.checkpointInterval = 2);"
+        + "INSERT INTO t VALUES (1);" * 3
+    )
+    assert commits() == [0, 1, 2, 3]
+    proxied, proxy = behind_proxy(store)
+    year = rb"(<LastModified>|<Last-Modified>\w+, \d+ \w+ )\d{4}"
+    proxy.edit_body = lambda body: re.sub(year, rb"\g<1>2020", body)
+    proxied.run("INSERT INTO t VALUES (1)")
+    assert commits() == [4]
+    assert store.delta_rows("t") == store.rows("FROM t") == [(1,)] * 4
+
+
+def test_odd_characters_in_paths_and_partition_values(store):
+    values = ["a b", "a%20b", "a+b", "a#b?c=d", "é日", "a&<b>", "..", "a/b"]
+    name = "a b+c%20d#e?f é&<"
+    table, neighbour = (f"delta.`{store / name}{end}`" for end in ("", "2"))
+    rows = ", ".join(f"({i}, '{value}')" for i, value in enumerate(values))
+    store.run(
+        f"CREATE TABLE {neighbour} AS SELECT 1 AS a;"
+        f"CREATE TABLE {table} PARTITIONED BY (p) AS SELECT * FROM VALUES {rows} AS v(i, p);"
+        f"UPDATE {table} SET i = i + 1"
+    )
+    assert store.rows(VACUUM.format(table))[0][1] == len(values)
+    assert store.rows(f"FROM {table} ORDER BY i") == list(enumerate(values, 1))
+    assert store.rows(f"FROM {neighbour}") == [(1,)]
+
+
+def test_a_signature_pasted_into_a_location_is_not_shown(s3):
+    s3.run(
+        f"CREATE TABLE t (a INT) LOCATION '{s3 / 'x'}?sig=hunter';"
+        f"CREATE DATABASE d LOCATION '{s3 / 'y'}?sig=hunter'"
+    )
+    for sql in [
+        "DESCRIBE EXTENDED t",
+        "DESCRIBE DATABASE d",
+        "SHOW CREATE TABLE t",
+        "SHOW TABLE EXTENDED LIKE 't'",
+        "FROM information_schema.tables",
+    ]:
+        shown = str(s3.rows(sql))
+        assert s3.url in shown and "hunter" not in shown, sql
+
+
+@pytest.mark.parametrize("spelling", ["./a/", "a//"])
+def test_vacuum_knows_a_file_by_a_roundabout_path(s3, spelling):
+    s3.run("CREATE TABLE t (n INT)")
+    assert s3.attempt("SELECT 1 AS n", "-o", s3 / "t/a/x.parquet").returncode == 0
+    ((size,),) = s3.rows(f"SELECT size FROM (LIST '{s3 / 't/a'}')")
+    add = {"path": f"{spelling}x.parquet", "size": size, "partitionValues": {}}
+    add |= {"modificationTime": 0, "dataChange": True}
+    put_text(s3, f"t/_delta_log/{1:020}.json", json.dumps({"add": add}))
+    assert s3.rows(VACUUM.format("t"))[0][1] == 0
+    assert s3.rows("FROM t") == [(1,)]
 
 
 def test_small_requests_go_side_by_side(s3, behind_proxy):

@@ -43,6 +43,8 @@ class Handler(BaseHTTPRequestHandler):
             body, status, headers = b"", 302, {"Location": f"/ranges/{name}{QUERY}"}
         elif wanted and manner != "whole":
             first, last = int(wanted[1]), min(int(wanted[2]), len(body) - 1)
+            if manner == "shifted":
+                first, last = 0, last - first
             headers["Content-Range"] = f"bytes {first}-{last}/{len(body)}"
             body, status = body[first : last + 1], 206
         if manner == "untagged":
@@ -80,6 +82,14 @@ def test_a_signed_link_is_read(local, server, manner, name):
     assert local.rows(sql) == [(sum(range(ROWS)), url)]
     assert all(path.endswith(name + QUERY) for path in server.paths)
     assert "hunter" not in str(local.rows(f"EXPLAIN {sql}"))
+    described = str(local.rows(f"DESCRIBE EXTENDED {name.split('.')[1]}.`{url}{QUERY}`"))
+    assert url in described and "hunter" not in described
+
+
+def test_another_range_of_the_same_length_is_refused(local, server):
+    server.start()
+    url = f"http://127.0.0.1:{server.server_port}/shifted/a%20b.csv{QUERY}"
+    assert "another range" in local.attempt(f"SELECT sum(a) FROM read_files('{url}')").stderr
 
 
 def test_a_missing_file_is_named_without_its_query(local, server):

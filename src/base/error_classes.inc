@@ -8,6 +8,7 @@
 #include "base/error_classes/query.inc"
 #include "base/error_classes/routines.inc"
 #include "base/error_classes/row_rules.inc"
+#include "base/error_classes/streams.inc"
 #include "base/error_classes/system.inc"
 #include "base/error_classes/text_files.inc"
 #include "base/error_classes/values.inc"

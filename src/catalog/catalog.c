@@ -332,7 +332,8 @@ static Status check_folder_is_ours(Store *store, const char *folder, Arena *aren
         const Text inside = text_of(files.items[i].path + strlen(folder));
         const bool is_temporary = *path_name(inside.data) == '.' && text_ends_with(inside, ".tmp");
         if (files.items[i].is_folder || is_temporary || text_ends_with(inside, OWN_FILE_SUFFIX) ||
-            text_starts_with(inside, "/_delta_log/")) {
+            text_starts_with(inside, "/_delta_log/") ||
+            text_starts_with(inside, "/" FLOW_STATE_FOLDER "/")) {
             continue;
         }
         error_set(error, ERROR_DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION,

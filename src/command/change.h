@@ -56,6 +56,10 @@ bool target_columns_decide(const Target *target, const Expr *condition);
 /* For the history: a JSON array of the condition's text, or an empty one if it is NULL. */
 MUST_CHECK const char *spell_predicate(Write *write, const Expr *condition);
 
+/* A MERGE whose source, unless it is NULL, is bound already (merge.c). */
+MUST_CHECK Status merge_bound_source(Command *command, const Statement *statement,
+                                     const Bound *source);
+
 /* Overwriting (overwrite.c) */
 
 /* After write_rows: removes the old files of the partitions that pass all `matches`, which are over

@@ -35,6 +35,10 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_DELETE] = command_delete,
     [STATEMENT_MERGE] = command_merge,
     [STATEMENT_TRUNCATE] = command_truncate,
+    [STATEMENT_CREATE_STREAMING_TABLE] = command_refresh_kept_table,
+    [STATEMENT_CREATE_MATERIALIZED_VIEW] = command_refresh_kept_table,
+    [STATEMENT_REFRESH_KEPT_TABLE] = command_refresh_kept_table,
+    [STATEMENT_CREATE_FLOW] = command_create_flow,
     [STATEMENT_RESTORE] = command_restore,
     [STATEMENT_REORG] = command_reorg,
     [STATEMENT_OPTIMIZE] = command_optimize,
@@ -135,6 +139,21 @@ static Status run_statement(Command *command, Text sql, Receiver *receiver)
     TRY(receiver->begin(receiver, schema, command->arena, command->error));
     TRY(execute_for_receiver(command->execution, plan, receiver));
     return receiver->finish(receiver, command->error);
+}
+
+Status command_run_apart(Command *outer, Status (*work)(Command *, void *), void *context)
+{
+    Session *session = outer->session;
+    Runtime *runtime = outer->runtime;
+    runtime->statement_micros = clock_wall_micros();
+    Arena arena = {.memory = &session->memory};
+    Command command = {binder_start(runtime, &session->environment, &arena, outer->error), session,
+                       runtime, &arena, outer->error};
+    command.binder.planner.exprs.sql_position = -1;
+    command.execution = execution_create(&command.binder.planner);
+    const Status status = command.execution ? work(&command, context) : STATUS_FAILED;
+    arena_release(&arena);
+    return status;
 }
 
 static QueryMetrics gather_metrics(const Command *command)

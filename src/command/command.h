@@ -9,6 +9,8 @@
 #include "command/session.h"
 #include "exec/execute.h"
 
+typedef struct Flow Flow;
+
 typedef struct {
     Binder binder; /* First, so that a callback that is given the binder has the command too. */
     Session *session;
@@ -19,6 +21,7 @@ typedef struct {
     Plan *result;
     ApplicationVersion application; /* Of an idempotent write; else its name is NULL. */
     bool is_reading_catalog;        /* For information_schema. */
+    Flow *flow; /* The batch that its write completes, or NULL; see stream/flow.h. */
 } Command;
 
 static inline Command *command_of(Binder *binder)
@@ -28,6 +31,11 @@ static inline Command *command_of(Binder *binder)
 
 /* Parses and runs a statement, and hands its result, if it has one, to `receiver`. */
 MUST_CHECK Status command_execute(Session *session, Text sql, Receiver *receiver, Error *error);
+
+/* Runs `work` like a statement of its own inside this one: with fresh snapshots, and with memory
+ * that is freed at its end. */
+MUST_CHECK Status command_run_apart(Command *outer, Status (*work)(Command *, void *),
+                                    void *context);
 
 /* What the session offers the text of a statement (execute_immediate.c). */
 SqlInputs command_inputs(Command *command);
@@ -49,6 +57,7 @@ CommandFunction command_insert, command_truncate, command_write_directory;
 CommandFunction command_update, command_delete, command_merge;
 CommandFunction command_cache, command_uncache, command_clear_cache;
 CommandFunction command_restore;
+CommandFunction command_refresh_kept_table, command_create_flow;
 CommandFunction command_reorg, command_optimize;
 CommandFunction command_create_database, command_drop_database, command_use;
 CommandFunction command_create_view, command_drop_view, command_drop_table;

@@ -1,12 +1,14 @@
 /* create_table.c: CREATE TABLE and REPLACE TABLE, from columns, from a query, or over a folder that
  * already holds a table. */
+#include "command/create_table.h"
+
 #include "command/catalog_names.h"
 #include "command/cluster_keys.h"
 #include "command/evolution.h"
 #include "command/plain_table.h"
 #include "command/row_rules.h"
 #include "command/settings.h"
-#include "command/write.h"
+
 #include "store/path.h"
 
 static Status describe_table(Command *command, const Statement *statement, const Plan *query,
@@ -59,6 +61,25 @@ static Status describe_operation(Write *write, const Statement *statement, bool 
     return write_properties_parameter(write, &write->metadata->configuration);
 }
 
+Status table_write_begin(Command *command, const Statement *statement, const Plan *query,
+                         const CatalogEntry *entry, const Snapshot *snapshot, Write *write)
+{
+    Metadata metadata;
+    TRY(describe_table(command, statement, query, &metadata));
+    TRY(write_begin(command, snapshot, entry->location, &metadata, NULL, write));
+    TRY(rules_check_definition(write, &statement->fields, &metadata.configuration));
+    TRY(describe_operation(write, statement, entry->kind != ENTRY_EXTERNAL));
+    ClusterKeys keys = {0};
+    if (snapshot) TRY(transaction_remove_all(write->transaction, command->error));
+    if (statement->clustered_by.count) {
+        TRY(write_clustering(write, &statement->clustered_by, &keys));
+    } else {
+        TRY(transaction_take_clustering(write->transaction, NULL, command->error));
+    }
+    TRY(write_parameter(write, "clusterBy", keys_as_json(command, &keys)));
+    return STATUS_OK;
+}
+
 /* Commits the table's first version, or one that replaces all of `snapshot`. */
 static Status write_table(Command *command, const Statement *statement, const CatalogEntry *entry,
                           const Snapshot *snapshot)
@@ -73,20 +94,8 @@ static Status write_table(Command *command, const Statement *statement, const Ca
     if (is_repeat) return STATUS_OK;
     Plan *query = NULL;
     if (statement->query) NEED(query = bind_query(&command->binder, statement->query));
-    Metadata metadata;
-    TRY(describe_table(command, statement, query, &metadata));
     Write write;
-    TRY(write_begin(command, snapshot, entry->location, &metadata, NULL, &write));
-    TRY(rules_check_definition(&write, &statement->fields, &metadata.configuration));
-    TRY(describe_operation(&write, statement, entry->kind != ENTRY_EXTERNAL));
-    ClusterKeys keys = {0};
-    if (snapshot) TRY(transaction_remove_all(write.transaction, error));
-    if (statement->clustered_by.count) {
-        TRY(write_clustering(&write, &statement->clustered_by, &keys));
-    } else {
-        TRY(transaction_take_clustering(write.transaction, NULL, error));
-    }
-    TRY(write_parameter(&write, "clusterBy", keys_as_json(command, &keys)));
+    TRY(table_write_begin(command, statement, query, entry, snapshot, &write));
     if (query) {
         write_follow_hint(&write, statement);
         TRY(write_rows(&write, query, query->outputs.items));
@@ -153,8 +162,7 @@ static Status check_agreement(Command *command, const Statement *statement,
     return STATUS_OK;
 }
 
-/* Gives `entry` its folder, whether or not the name is taken. */
-static Status locate(Command *command, const Statement *statement, CatalogEntry *entry)
+Status table_locate(Command *command, const Statement *statement, CatalogEntry *entry)
 {
     const char *location = statement->location ? statement->location
                                                : properties_get_folded(&statement->options, "path");
@@ -206,7 +214,7 @@ Status command_create_table(Command *command, const Statement *statement)
     const bool is_new_name = entry->kind == ENTRY_NONE;
     bool holds_table = false;
     if (entry->kind != ENTRY_VIEW) {
-        TRY(locate(command, statement, entry));
+        TRY(table_locate(command, statement, entry));
         TRY(table_exists(command->runtime, entry->location, &holds_table, command->error));
     }
     const bool exists = resolved.is_path ? holds_table : !is_new_name;

@@ -4,6 +4,7 @@
 #include "command/evolution.h"
 #include "command/result.h"
 #include "command/row_rules.h"
+#include "command/stream/flow.h"
 #include "format/json/json.h"
 #include "plan/optimize.h"
 
@@ -24,12 +25,16 @@ typedef struct {
 } Merge;
 
 /* The source runs first: so it runs once, and the join is planned with its true size. */
-static Status run_source(Merge *merge)
+static Status run_source(Merge *merge, const Bound *given)
 {
     Command *command = merge->target.write.command;
     Planner *planner = &merge->binder->planner;
     Bound written;
-    TRY(bind_relation(merge->binder, merge->statement->query, &written));
+    if (given) {
+        written = *given;
+    } else {
+        TRY(bind_relation(merge->binder, merge->statement->query, &written));
+    }
     Plan *plan = plan_project(planner, written.plan);
     for (uint32_t i = 0; i < written.columns.count; i++) {
         NEED(plan_project_value(planner, plan, written.columns.items[i].name,
@@ -312,17 +317,20 @@ static Status finish(Merge *merge, const Change *change, uint64_t source_millis)
     result_integer(&result, (int64_t)deleted);
     result_integer(&result, (int64_t)inserted);
     TRY(result_finish(&result));
-    return transaction_has_changes(write->transaction) ? write_commit(write) : STATUS_OK;
+    Flow *flow = write->command->flow;
+    if (flow) flow_set_row_count(flow, updated + deleted + inserted);
+    /* A flow commits its new position even if no row has changed. */
+    return flow || transaction_has_changes(write->transaction) ? write_commit(write) : STATUS_OK;
 }
 
-Status command_merge(Command *command, const Statement *statement)
+Status merge_bound_source(Command *command, const Statement *statement, const Bound *source)
 {
     Merge merge = {.binder = &command->binder, .statement = statement};
     for (uint32_t i = 0; i < statement->clauses.count; i++) {
         merge.clause_counts[statement->clauses.items[i].when]++;
     }
     TRY(target_open(command, statement, "MERGE", &merge.target));
-    TRY(run_source(&merge));
+    TRY(run_source(&merge, source));
     const uint64_t source_millis = write_elapsed_millis(&merge.target.write);
     if (statement_evolves(command, statement)) TRY(evolve_target(&merge));
     TRY(join_sides(&merge));
@@ -336,4 +344,9 @@ Status command_merge(Command *command, const Statement *statement)
     TRY(watch_for_repeats(&merge, &change));
     TRY(target_change(&merge.target, &merge.clauses, &change));
     return finish(&merge, &change, source_millis);
+}
+
+Status command_merge(Command *command, const Statement *statement)
+{
+    return merge_bound_source(command, statement, NULL);
 }

@@ -2,6 +2,7 @@
 #include "column/builder.h"
 #include "command/block.h"
 #include "command/settings.h"
+#include "command/stream/flow.h"
 
 Status session_open(Session *session, Error *error)
 {
@@ -20,6 +21,7 @@ Status session_open(Session *session, Error *error)
     environment->recent = &session->recent;
     environment->table_functions = command_table_functions;
     environment->plan_command = command_plan_in_from;
+    environment->bind_stream = flow_bind_stream;
     environment->plan_information = plan_information_schema;
     NEED(environment->snapshots = snapshot_cache_create(&session->arena, error));
     return settings_reset(session, error);

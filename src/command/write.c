@@ -4,6 +4,7 @@
 #include "command/block.h"
 #include "command/optimize.h"
 #include "command/row_rules.h"
+#include "command/stream/flow.h"
 #include "exec/table_writer.h"
 #include "format/json/json.h"
 #include "plan/optimize.h"
@@ -26,6 +27,7 @@ Status write_begin(Command *command, const Snapshot *snapshot, const char *folde
         TRY(transaction_set_application(out->transaction, offered->application, offered->version,
                                         error));
     }
+    if (command->flow) TRY(flow_amend_metadata(command->flow, &metadata));
     if (metadata) TRY(transaction_set_metadata(out->transaction, metadata, error));
     out->metadata = transaction_metadata(out->transaction);
     NEED(out->files = table_files_create(command->runtime, out->transaction, FILES_OF_NEW_ROWS,
@@ -47,6 +49,12 @@ Status write_begin_on(Command *command, const Statement *statement, const char *
     }
     const Snapshot *snapshot = bind_snapshot(&command->binder, &statement->name, NULL);
     NEED(snapshot);
+    if (is_materialized_view(&snapshot->metadata) && statement_changes_rows(statement) &&
+        !command->flow) {
+        return FAIL(command->error, ERROR_EXPECT_TABLE_NOT_VIEW,
+                    "`%s` is a materialized view, whose rows only REFRESH changes",
+                    name_last(&statement->name));
+    }
     return write_begin(command, snapshot, NULL, NULL, operation, out);
 }
 
@@ -148,7 +156,10 @@ Status write_commit(Write *write)
         NEED(predicate);
         TRY(transaction_record_read(write->transaction, predicate, planner->error));
     }
+    Flow *flow = write->command->flow;
+    if (flow) TRY(flow_before_commit(flow, write));
     TRY(transaction_commit(write->transaction, &write->operation, NULL, planner->error));
+    if (flow) flow->has_committed = true;
     if (write->files->file_count)
         auto_compact(write->command, transaction_folder(write->transaction), write->metadata);
     return STATUS_OK;

@@ -122,6 +122,12 @@ static inline FileAction file_action_empty(bool is_remove)
     };
 }
 
+/* Marks a table as a STREAMING_TABLE or a MATERIALIZED_VIEW, */
+#define KIND_PROPERTY "silt.kind"
+
+/* and this folder in a table holds the state of what keeps it current. */
+#define FLOW_STATE_FOLDER "_silt_state"
+
 /* How the names of silt's data files end. The statistics of such a file have none of the faults
  * that those of other writers may have. */
 #define OWN_FILE_SUFFIX ".silt.parquet"

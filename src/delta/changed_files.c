@@ -76,6 +76,11 @@ static bool metadata_fits(const Metadata *old, const Metadata *new, Fit fit)
     return type_fits(old->schema, new->schema, fit);
 }
 
+bool metadata_only_grew(const Metadata *old, const Metadata *new)
+{
+    return metadata_fits(old, new, FIT_AS_DECLARED);
+}
+
 static Status check_fit(const Metadata *metadata, int64_t version, const Snapshot *reading, Fit fit,
                         ErrorClass error_class, Error *error)
 {

@@ -34,6 +34,9 @@ MUST_CHECK Status changed_files_between(const Snapshot *from, const Snapshot *to
                                         const Snapshot **reading, ChangedFileList *out,
                                         Error *error);
 
+/* Whether files written under `old` read the same under `new`: columns were at most added. */
+bool metadata_only_grew(const Metadata *old, const Metadata *new);
+
 /* Refuses a column that is named like one of the feed's, if that is on. `current` may be NULL. */
 MUST_CHECK Status feed_check_columns(const Metadata *metadata, const Metadata *current,
                                      Error *error);

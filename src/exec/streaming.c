@@ -145,7 +145,10 @@ static Status push_check(Operator *self, Worker *worker, const Batch *batch)
     const uint32_t *rows;
     uint32_t count;
     TRY(program_select(step->program, worker, batch, &rows, &count));
-    if (count == batch->row_count) return pass_on(step, worker, batch, NULL, count);
+    atomic_uint_fast64_t *tally = step->plan->check.tally;
+    if (tally) *tally += batch->row_count - count;
+    if (tally || count == batch->row_count)
+        return pass_on(step, worker, batch, NULL, batch->row_count);
     uint32_t row = 0;
     while (row < count && rows[row] == row) {
         row++;

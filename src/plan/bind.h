@@ -11,6 +11,7 @@
 #include "plan/recent.h"
 
 typedef struct Binder Binder;
+typedef struct Bound Bound;
 
 /* A table function's arguments, which are constants. */
 typedef struct {
@@ -51,6 +52,9 @@ typedef struct {
 
     /* Runs a command that stands in FROM, and gives its rows. */
     Plan *(*plan_command)(Binder *binder, const Statement *statement);
+
+    /* A STREAM or a WATERMARK. */
+    Status (*bind_stream)(Binder *binder, const Relation *relation, Bound *out);
 } Environment;
 
 typedef struct CommonTableScope CommonTableScope;
@@ -109,10 +113,10 @@ struct NamedColumn {
 };
 
 /* A bound relation. The plan may have more outputs than have names. */
-typedef struct {
+struct Bound {
     Plan *plan;
     NamedColumns columns;
-} Bound;
+};
 
 typedef struct Grouping Grouping;
 typedef struct Windows Windows;

@@ -208,6 +208,9 @@ static Status bind_by_kind(Binder *binder, const Relation *relation, Bound *out)
         return bind_sample(binder, relation, out);
     case RELATION_PIVOT:
         return bind_pivot(binder, relation, out);
+    case RELATION_STREAM:
+    case RELATION_WATERMARK:
+        return binder->environment->bind_stream(binder, relation, out);
     case RELATION_UNPIVOT:
         return bind_unpivot(binder, relation, out);
     default:

@@ -139,6 +139,9 @@ typedef struct {
     ErrorClass error_class;
     const char *message;
     ExprList shown; /* Columns whose offending values the message goes on to give. */
+
+    /* If given, it counts the rows that break the rule, and they pass on like the others. */
+    atomic_uint_fast64_t *tally;
 } Check;
 
 typedef struct {
@@ -170,6 +173,7 @@ struct Plan {
     /* Of a scan or of rows: the id of their first column. The others follow it. */
     uint32_t first_column;
 
+    bool is_stream; /* Its rows are one batch of many. Only the planning of a flow looks at this. */
     double estimated_rows;
 
     /* Counted for EXPLAIN ANALYZE. */

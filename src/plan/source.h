@@ -6,6 +6,7 @@
 #include "delta/row_tracking.h"
 #include "delta/snapshot.h"
 #include "format/format.h"
+#include "store/glob.h"
 
 typedef struct {
     const char *name; /* For EXPLAIN. */
@@ -43,6 +44,9 @@ typedef struct {
     /* Of a table, which has `declared`; else NULL. Its files lie in folders with just these keys,
      * and there may be none. */
     const NameList *partitioned_by;
+
+    /* If given, these are the files, and nothing is listed. */
+    const Matches *chosen;
 } PlainFiles;
 
 /* Folders named `key=value` become the last columns (source_plain.c). */

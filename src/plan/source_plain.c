@@ -315,7 +315,11 @@ const Source *source_of_files(Runtime *runtime, const PlainFiles *set, Arena *ar
     Selection selection;
     TRY_OR_NULL(read_selection(&set->options, arena, &selection, error));
     Matches matches;
-    TRY_OR_NULL(find_files(runtime, set, &selection, arena, &matches, error));
+    if (set->chosen) {
+        matches = *set->chosen;
+    } else {
+        TRY_OR_NULL(find_files(runtime, set, &selection, arena, &matches, error));
+    }
     assert(set->format || matches.files.items);
     const FileFormat *format =
         set->format ? set->format : format_of_name(matches.files.items[0].path, arena, error);

@@ -12,6 +12,7 @@ typedef struct Node Node;
 typedef struct Relation Relation;
 typedef struct Statement Statement;
 typedef struct Alteration Alteration;
+typedef struct FlowClauses FlowClauses;
 typedef struct Routine Routine;
 typedef struct WindowSpec WindowSpec;
 typedef LIST(const Node *) NodeList;
@@ -162,6 +163,8 @@ typedef enum {
     RELATION_SAMPLE,
     RELATION_PIVOT,
     RELATION_UNPIVOT,
+    RELATION_STREAM, /* Of `input`, a table or a function. */
+    RELATION_WATERMARK,
 } RelationKind;
 
 /* What a SELECT stands for that was written as a step after `|>`. */
@@ -230,6 +233,13 @@ struct Relation {
             const char *label_name;
             NodeList groups; /* Each a row of names, with its label as the alias. */
         } unpivot;
+        Properties options; /* Of a stream. */
+        struct {
+            const Node *time;
+            const char *name; /* For the time, as a new column. */
+            const Node *delay;
+            NodeList keys; /* DROP DUPLICATES ON */
+        } watermark;
     };
 };
 
@@ -281,6 +291,10 @@ typedef enum {
     STATEMENT_RESTORE,
     STATEMENT_REORG,
     STATEMENT_OPTIMIZE,
+    STATEMENT_CREATE_STREAMING_TABLE,
+    STATEMENT_CREATE_MATERIALIZED_VIEW,
+    STATEMENT_CREATE_FLOW,
+    STATEMENT_REFRESH_KEPT_TABLE,
     STATEMENT_CREATE_DATABASE,
     STATEMENT_CREATE_VIEW,
     STATEMENT_ALTER_VIEW,
@@ -341,6 +355,7 @@ struct Statement {
 
     bool if_exists; /* IF EXISTS, and on CREATE, IF NOT EXISTS. */
     bool or_replace;
+    bool or_refresh;
     bool must_exist; /* REPLACE TABLE */
     bool temporary;
     bool overwrite;
@@ -350,7 +365,7 @@ struct Statement {
     bool purge;
     bool dry_run;
     bool lite;
-    bool full;           /* OPTIMIZE FULL */
+    bool full;           /* Of OPTIMIZE and REFRESH. */
     uint32_t file_count; /* What a REPARTITION or COALESCE hint asks for, or 0. */
     bool lazy;
     bool no_statistics;
@@ -378,6 +393,7 @@ struct Statement {
     const Type *type;    /* Of DECLARE. */
     NodeList arguments;  /* USING */
     const Routine *routine;
+    FlowClauses *flow; /* See ast_stream.h. */
 
     const char *key;     /* Of SET, RESET and SHOW TBLPROPERTIES. */
     const char *value;   /* Of SET. */

@@ -19,7 +19,7 @@ const char *parse_property_key(Parser *parser)
     return parser_join_name(parser, &name);
 }
 
-static const char *parse_property_value(Parser *parser)
+const char *parse_property_value(Parser *parser)
 {
     if (parser_at(parser, "TRUE") || parser_at(parser, "FALSE")) return parse_lowered_word(parser);
     const Token *first = parser->token;
@@ -48,7 +48,7 @@ Status parse_properties(Parser *parser, Properties *out)
     return parser_expect(parser, ")");
 }
 
-static Status parse_column_definition(Parser *parser, Statement *statement)
+Status parse_column_definition(Parser *parser, Statement *statement)
 {
     static const char *const unsupported[] = {"CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "CHECK (",
                                               NULL};
@@ -87,7 +87,7 @@ static Status parse_partition_columns(Parser *parser, Statement *statement)
 
 /* The clauses after a name and its columns, in any order. Each kind of object takes some of them.
  */
-static Status parse_clauses(Parser *parser, Statement *statement)
+Status parse_definition_clauses(Parser *parser, Statement *statement)
 {
     const bool is_table = statement->kind == STATEMENT_CREATE_TABLE;
     const bool is_database = statement->kind == STATEMENT_CREATE_DATABASE;
@@ -131,7 +131,7 @@ Status parse_write_directory(Parser *parser, Statement *statement)
     return STATUS_OK;
 }
 
-static Status parse_new_name(Parser *parser, Statement *statement)
+Status parse_new_name(Parser *parser, Statement *statement)
 {
     const int32_t position = parser_position(parser);
     statement->if_exists = parser_accept(parser, "IF NOT EXISTS");
@@ -163,7 +163,7 @@ static Status parse_clone(Parser *parser, Statement *statement)
 static Status parse_like(Parser *parser, Statement *statement)
 {
     TRY(parse_table_name(parser, &statement->like, NULL));
-    TRY(parse_clauses(parser, statement));
+    TRY(parse_definition_clauses(parser, statement));
     statement->kind = STATEMENT_CREATE_TABLE_LIKE;
     if (!statement->partitioned_by.count) return STATUS_OK;
     return PARSER_FAIL(parser, statement->like.position, ERROR_PARSE_SYNTAX_ERROR,
@@ -181,7 +181,7 @@ static Status parse_create_table(Parser *parser, Statement *statement)
     if (parser_at(parser, "(") && !query_begins_at(parser->token + 1)) {
         TRY(parse_column_definitions(parser, statement));
     }
-    TRY(parse_clauses(parser, statement));
+    TRY(parse_definition_clauses(parser, statement));
     TRY(parser_refuse(parser, unsupported));
     if (parser_accept(parser, "AS") || query_begins_at(parser->token)) {
         NEED(statement->query = parse_query(parser));
@@ -207,7 +207,7 @@ static Status parse_create_view(Parser *parser, Statement *statement)
     } else if (parser_at(parser, "(")) {
         TRY(parse_identifier_list(parser, &statement->columns));
     }
-    TRY(parse_clauses(parser, statement));
+    TRY(parse_definition_clauses(parser, statement));
     if (statement->format) {
         if (statement->columns.count) return parser_fail_expected(parser, "a type for each column");
         if (properties_get_folded(&statement->options, "path")) return STATUS_OK;
@@ -220,11 +220,22 @@ static Status parse_create_view(Parser *parser, Statement *statement)
 
 Status parse_create(Parser *parser, Statement *statement)
 {
-    static const char *const unsupported[] = {
-        "MATERIALIZED VIEW", "STREAMING TABLE", "OR REFRESH", "GLOBAL", "CATALOG", NULL};
+    static const char *const unsupported[] = {"GLOBAL",
+                                              "CATALOG",
+                                              "PRIVATE",
+                                              "LIVE",
+                                              "STREAMING LIVE",
+                                              "OR REFRESH LIVE",
+                                              "OR REFRESH PRIVATE",
+                                              "OR REFRESH STREAMING LIVE",
+                                              NULL};
     statement->or_replace = parser_accept(parser, "OR REPLACE");
     statement->temporary = parser_accept(parser, "TEMPORARY") || parser_accept(parser, "TEMP");
     TRY(parser_refuse(parser, unsupported));
+    statement->or_refresh = !statement->or_replace && parser_accept(parser, "OR REFRESH");
+    const bool is_kept = statement->or_refresh || parser_at(parser, "STREAMING") ||
+                         parser_at(parser, "MATERIALIZED");
+    if (is_kept && !statement->temporary) return parse_kept_table(parser, statement);
     if (parser_accept(parser, "VIEW")) return parse_create_view(parser, statement);
     if (parser_accept(parser, "FUNCTION")) return parse_create_function(parser, statement);
     if (statement->temporary) return parser_fail_expected(parser, "VIEW or FUNCTION");
@@ -237,7 +248,7 @@ Status parse_create(Parser *parser, Statement *statement)
     }
     statement->kind = STATEMENT_CREATE_DATABASE;
     TRY(parse_new_name(parser, statement));
-    return parse_clauses(parser, statement);
+    return parse_definition_clauses(parser, statement);
 }
 
 Status parse_replace(Parser *parser, Statement *statement)
@@ -253,7 +264,7 @@ Status parse_drop(Parser *parser, Statement *statement)
     statement->temporary = parser_accept(parser, "TEMPORARY") || parser_accept(parser, "TEMP");
     if (parser_accept(parser, "FUNCTION")) return parse_drop_function(parser, statement);
     if (statement->temporary) return parse_drop_variable(parser, statement);
-    if (parser_accept(parser, "TABLE")) {
+    if (parser_accept(parser, "TABLE") || parser_accept(parser, "MATERIALIZED VIEW")) {
         statement->kind = STATEMENT_DROP_TABLE;
     } else if (parser_accept(parser, "VIEW")) {
         statement->kind = STATEMENT_DROP_VIEW;

@@ -182,10 +182,10 @@ static const Relation *parse_parenthesized_source(Parser *parser)
 
 const Relation *parse_table_source(Parser *parser)
 {
-    static const char *const unsupported[] = {"STREAM (", NULL};
-    TRY_OR_NULL(parser_refuse(parser, unsupported));
     const Relation *source;
-    if (parser_accept(parser, "(")) {
+    if (parser_at_stream(parser)) {
+        source = parse_stream(parser);
+    } else if (parser_accept(parser, "(")) {
         source = parse_parenthesized_source(parser);
     } else if (parser_accept(parser, "VALUES")) {
         source = parse_values(parser);
@@ -195,7 +195,7 @@ const Relation *parse_table_source(Parser *parser)
     } else {
         source = parse_table(parser);
     }
-    return parse_table_alias(parser, parse_sample(parser, source));
+    return parse_table_alias(parser, parse_watermark(parser, parse_sample(parser, source)));
 }
 
 static bool accept_join_kind(Parser *parser, JoinKind *out)

@@ -43,23 +43,28 @@ bool query_begins_at(const Token *token)
     return true;
 }
 
-Status parse_alias(Parser *parser, const char **out)
+bool parser_at_bare_alias(const Parser *parser)
 {
     static const char *const clauses[] = {
-        "FROM",          "WHERE",   "GROUP BY",   "HAVING", "ORDER BY", "LIMIT",
-        "OFFSET",        "UNION",   "INTERSECT",  "EXCEPT", "MINUS",    "JOIN",
-        "INNER",         "CROSS",   "LEFT",       "RIGHT",  "FULL",     "SEMI",
-        "ANTI",          "NATURAL", "ON",         "USING",  "WHEN",     "SET",
-        "QUALIFY",       "WINDOW",  "LATERAL",    "PIVOT",  "UNPIVOT",  "TABLESAMPLE",
-        "DISTRIBUTE BY", "SORT BY", "CLUSTER BY", "SELECT", "FOR",      "WITH ROLLUP",
-        "WITH CUBE",     NULL};
+        "FROM",        "WHERE",       "GROUP BY",      "HAVING",  "ORDER BY",   "LIMIT",   "OFFSET",
+        "UNION",       "INTERSECT",   "EXCEPT",        "MINUS",   "JOIN",       "INNER",   "CROSS",
+        "LEFT",        "RIGHT",       "FULL",          "SEMI",    "ANTI",       "NATURAL", "ON",
+        "USING",       "WHEN",        "SET",           "QUALIFY", "WINDOW",     "LATERAL", "PIVOT",
+        "UNPIVOT",     "TABLESAMPLE", "DISTRIBUTE BY", "SORT BY", "CLUSTER BY", "SELECT",  "FOR",
+        "WITH ROLLUP", "WITH CUBE",   "KEYS (",        NULL};
     bool is_bare = parser_at_identifier(parser);
     if (is_bare && parser_at_any(parser, clauses)) {
         /* No clause is a single word, so such a word before `,` or `)` is a name. */
         const Token *next = parser->token + 1;
         is_bare = next->kind == TOKEN_SYMBOL && strchr(",)", next->text.data[0]);
     }
-    if (parser_accept(parser, "AS") || is_bare) NEED(*out = parse_identifier(parser));
+    return is_bare;
+}
+
+Status parse_alias(Parser *parser, const char **out)
+{
+    if (parser_accept(parser, "AS") || parser_at_bare_alias(parser))
+        NEED(*out = parse_identifier(parser));
     return STATUS_OK;
 }
 

@@ -316,6 +316,10 @@ static const StatementRule rules[] = {
     {"ANALYZE", STATEMENT_ANALYZE, parse_analyze},
     {"CREATE BLOOMFILTER INDEX", STATEMENT_ALTER_TABLE, parse_create_bloom_index},
     {"DROP BLOOMFILTER INDEX", STATEMENT_ALTER_TABLE, parse_drop_bloom_index},
+    {"CREATE FLOW", STATEMENT_CREATE_FLOW, parse_create_flow},
+    {"APPLY CHANGES INTO", STATEMENT_CREATE_FLOW, parse_apply_changes},
+    {"REFRESH STREAMING TABLE", STATEMENT_REFRESH_KEPT_TABLE, parse_refresh_kept_table},
+    {"REFRESH MATERIALIZED VIEW", STATEMENT_REFRESH_KEPT_TABLE, parse_refresh_kept_table},
     {"CREATE", STATEMENT_CREATE_TABLE, parse_create},
     {"REPLACE", STATEMENT_CREATE_TABLE, parse_replace},
     {"ALTER TABLE", STATEMENT_ALTER_TABLE, parse_alter_table},
@@ -413,7 +417,9 @@ const Statement *parse_statement(Parser *parser)
     statement->position = parser_position(parser);
     statement->limit = -1;
     TRY_OR_NULL(parser_descend(parser));
+    const Token *first = parser->token;
     TRY_OR_NULL(parse_statement_body(parser, statement));
+    TRY_OR_NULL(finish_flow_clauses(parser, first, statement));
     statement->file_count = hinted_file_count(parser, statement->query);
     parser->depth--;
     return statement;

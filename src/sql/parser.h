@@ -33,6 +33,7 @@ typedef struct {
     SqlInputs inputs;
     LIST(Marker) markers;
     LIST(Hint) hints;
+    const Relation *first_stream;
 } Parser;
 
 /* The cursor (parser.c) */
@@ -199,6 +200,9 @@ MUST_CHECK const Relation *parse_set_operations(Parser *parser, const Relation *
                                                 bool only_intersect);
 MUST_CHECK const Relation *parse_order(Parser *parser, const Relation *input);
 
+/* Whether the next word is a name rather than the start of a clause. */
+bool parser_at_bare_alias(const Parser *parser);
+
 /* `[AS] name`, if one comes next. */
 MUST_CHECK Status parse_alias(Parser *parser, const char **out);
 
@@ -293,6 +297,30 @@ MUST_CHECK Status parse_properties(Parser *parser, Properties *out);
 
 /* `a.b.c`, or a string. */
 MUST_CHECK const char *parse_property_key(Parser *parser);
+
+MUST_CHECK const char *parse_property_value(Parser *parser);
+
+/* The parts of CREATE TABLE: `[IF NOT EXISTS] name`, one column, and what follows the columns. */
+MUST_CHECK Status parse_new_name(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_column_definition(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_definition_clauses(Parser *parser, Statement *statement);
+
+/* Streams (parse_stream.c) */
+
+bool parser_at_stream(const Parser *parser);
+MUST_CHECK const Relation *parse_stream(Parser *parser);
+
+/* Gives its input back unless a WATERMARK comes next. */
+MUST_CHECK const Relation *parse_watermark(Parser *parser, const Relation *input);
+
+/* At STREAMING TABLE or MATERIALIZED VIEW. */
+MUST_CHECK Status parse_kept_table(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_refresh_kept_table(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_create_flow(Parser *parser, Statement *statement);
+MUST_CHECK Status parse_apply_changes(Parser *parser, Statement *statement);
+
+/* After any statement, which began at `first`. A MERGE from a stream becomes a flow here. */
+MUST_CHECK Status finish_flow_clauses(Parser *parser, const Token *first, Statement *statement);
 
 /* Hints (parse_hint.c) */
 

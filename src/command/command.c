@@ -38,6 +38,7 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_CREATE_STREAMING_TABLE] = command_refresh_kept_table,
     [STATEMENT_CREATE_MATERIALIZED_VIEW] = command_refresh_kept_table,
     [STATEMENT_REFRESH_KEPT_TABLE] = command_refresh_kept_table,
+    [STATEMENT_COPY_INTO] = command_copy_into,
     [STATEMENT_CREATE_FLOW] = command_create_flow,
     [STATEMENT_RESTORE] = command_restore,
     [STATEMENT_REORG] = command_reorg,

@@ -57,7 +57,7 @@ CommandFunction command_insert, command_truncate, command_write_directory;
 CommandFunction command_update, command_delete, command_merge;
 CommandFunction command_cache, command_uncache, command_clear_cache;
 CommandFunction command_restore;
-CommandFunction command_refresh_kept_table, command_create_flow;
+CommandFunction command_refresh_kept_table, command_create_flow, command_copy_into;
 CommandFunction command_reorg, command_optimize;
 CommandFunction command_create_database, command_drop_database, command_use;
 CommandFunction command_create_view, command_drop_view, command_drop_table;

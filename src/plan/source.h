@@ -49,6 +49,10 @@ typedef struct {
     const Matches *chosen;
 } PlainFiles;
 
+/* The files of a set, of which there may be none. */
+MUST_CHECK Status plain_files_find(Runtime *runtime, const PlainFiles *set, Arena *arena,
+                                   Matches *out, Error *error);
+
 /* Folders named `key=value` become the last columns (source_plain.c). */
 MUST_CHECK const Source *source_of_files(Runtime *runtime, const PlainFiles *set, Arena *arena,
                                          Error *error);
@@ -75,5 +79,8 @@ bool source_is_partition_column(const Source *source, uint32_t column);
 
 /* A format by its name, or by the extension that it goes by; NULL if there is none. */
 const FileFormat *file_format_find(const char *name);
+
+/* By its extension. */
+MUST_CHECK const FileFormat *file_format_of_path(const char *path, Arena *arena, Error *error);
 
 #endif

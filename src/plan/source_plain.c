@@ -268,7 +268,7 @@ static Status choose_base(const Selection *selection, Matches *matches, Arena *a
 }
 
 static Status find_files(Runtime *runtime, const PlainFiles *set, const Selection *selection,
-                         Arena *arena, Matches *out, Error *error)
+                         bool may_be_empty, Arena *arena, Matches *out, Error *error)
 {
     /* Its folder also holds the files of removed rows. Raw formats show files and not rows. */
     const bool is_raw = set->format == &binary_file_format;
@@ -282,18 +282,27 @@ static Status find_files(Runtime *runtime, const PlainFiles *set, const Selectio
         return STATUS_FAILED;
     }
     if (glob_files(runtime->store, set->pattern, arena, out, error) != STATUS_OK) {
-        if (!set->partitioned_by || error->error_class != ERROR_PATH_NOT_FOUND) {
+        if (!may_be_empty || error->error_class != ERROR_PATH_NOT_FOUND) {
             return STATUS_FAILED;
         }
-        *out = (Matches){.base = set->pattern};
+        *out = (Matches){.base = set->pattern, .root = set->pattern};
     }
     TRY(filter_files(runtime, selection, &out->files, error));
     TRY(choose_base(selection, out, arena, error));
-    if (out->files.count || is_raw || (set->format && set->declared)) return STATUS_OK;
+    if (out->files.count || is_raw || may_be_empty || (set->format && set->declared))
+        return STATUS_OK;
     return FAIL(error, ERROR_UNABLE_TO_INFER_SCHEMA, "%s holds no data file", set->pattern);
 }
 
-static const FileFormat *format_of_name(const char *path, Arena *arena, Error *error)
+Status plain_files_find(Runtime *runtime, const PlainFiles *set, Arena *arena, Matches *out,
+                        Error *error)
+{
+    Selection selection;
+    TRY(read_selection(&set->options, arena, &selection, error));
+    return find_files(runtime, set, &selection, true, arena, out, error);
+}
+
+const FileFormat *file_format_of_path(const char *path, Arena *arena, Error *error)
 {
     char *name = path_without_query(path, arena, error);
     if (!name) return NULL;
@@ -318,11 +327,12 @@ const Source *source_of_files(Runtime *runtime, const PlainFiles *set, Arena *ar
     if (set->chosen) {
         matches = *set->chosen;
     } else {
-        TRY_OR_NULL(find_files(runtime, set, &selection, arena, &matches, error));
+        TRY_OR_NULL(find_files(runtime, set, &selection, set->partitioned_by != NULL, arena,
+                               &matches, error));
     }
     assert(set->format || matches.files.items);
     const FileFormat *format =
-        set->format ? set->format : format_of_name(matches.files.items[0].path, arena, error);
+        set->format ? set->format : file_format_of_path(matches.files.items[0].path, arena, error);
     if (!format) return NULL;
     Properties *values;
     TRY_OR_NULL(all_folder_values(&matches, arena, &values, error));

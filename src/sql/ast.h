@@ -12,6 +12,7 @@ typedef struct Node Node;
 typedef struct Relation Relation;
 typedef struct Statement Statement;
 typedef struct Alteration Alteration;
+typedef struct CopyClauses CopyClauses;
 typedef struct FlowClauses FlowClauses;
 typedef struct Routine Routine;
 typedef struct WindowSpec WindowSpec;
@@ -163,7 +164,7 @@ typedef enum {
     RELATION_SAMPLE,
     RELATION_PIVOT,
     RELATION_UNPIVOT,
-    RELATION_STREAM, /* Of `input`, a table or a function. */
+    RELATION_STREAM, /* Of `input`, a table or a function; with none, COPY INTO's files. */
     RELATION_WATERMARK,
 } RelationKind;
 
@@ -294,6 +295,7 @@ typedef enum {
     STATEMENT_CREATE_STREAMING_TABLE,
     STATEMENT_CREATE_MATERIALIZED_VIEW,
     STATEMENT_CREATE_FLOW,
+    STATEMENT_COPY_INTO,
     STATEMENT_REFRESH_KEPT_TABLE,
     STATEMENT_CREATE_DATABASE,
     STATEMENT_CREATE_VIEW,
@@ -393,7 +395,8 @@ struct Statement {
     const Type *type;    /* Of DECLARE. */
     NodeList arguments;  /* USING */
     const Routine *routine;
-    FlowClauses *flow; /* See ast_stream.h. */
+    FlowClauses *flow; /* See ast_stream.h for these two. */
+    const CopyClauses *copy;
 
     const char *key;     /* Of SET, RESET and SHOW TBLPROPERTIES. */
     const char *value;   /* Of SET. */

@@ -42,4 +42,11 @@ struct FlowClauses {
     const Statement *merge;
 };
 
+/* Its statement has FORMAT_OPTIONS as `options`, COPY_OPTIONS as `properties`, VALIDATE as
+ * `dry_run`. */
+struct CopyClauses {
+    bool is_by_position; /* Also with a list of columns. */
+    NameList files;
+};
+
 #endif

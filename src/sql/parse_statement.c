@@ -316,6 +316,7 @@ static const StatementRule rules[] = {
     {"ANALYZE", STATEMENT_ANALYZE, parse_analyze},
     {"CREATE BLOOMFILTER INDEX", STATEMENT_ALTER_TABLE, parse_create_bloom_index},
     {"DROP BLOOMFILTER INDEX", STATEMENT_ALTER_TABLE, parse_drop_bloom_index},
+    {"COPY INTO", STATEMENT_COPY_INTO, parse_copy_into},
     {"CREATE FLOW", STATEMENT_CREATE_FLOW, parse_create_flow},
     {"APPLY CHANGES INTO", STATEMENT_CREATE_FLOW, parse_apply_changes},
     {"REFRESH STREAMING TABLE", STATEMENT_REFRESH_KEPT_TABLE, parse_refresh_kept_table},
@@ -377,8 +378,7 @@ static const StatementRule rules[] = {
 
 static Status parse_command(Parser *parser, Statement *statement)
 {
-    static const char *const unsupported[] = {"COPY INTO", NULL};
-    TRY(parser_refuse(parser, unsupported));
+
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         if (parser_accept(parser, rules[i].opening)) {
             statement->kind = rules[i].kind;

@@ -319,6 +319,8 @@ MUST_CHECK Status parse_refresh_kept_table(Parser *parser, Statement *statement)
 MUST_CHECK Status parse_create_flow(Parser *parser, Statement *statement);
 MUST_CHECK Status parse_apply_changes(Parser *parser, Statement *statement);
 
+MUST_CHECK Status parse_copy_into(Parser *parser, Statement *statement);
+
 /* After any statement, which began at `first`. A MERGE from a stream becomes a flow here. */
 MUST_CHECK Status finish_flow_clauses(Parser *parser, const Token *first, Statement *statement);
 

@@ -94,5 +94,6 @@ Status glob_files(Store *store, const char *pattern, Arena *arena, Matches *out,
         return STATUS_FAILED;
     }
     out->files = search.files;
+    out->root = out->base;
     return STATUS_OK;
 }

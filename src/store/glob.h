@@ -9,6 +9,7 @@ typedef struct {
 
     /* The folder before the first wildcard; what follows it in a path was not spelled out. */
     const char *base;
+    const char *root; /* The same, but it stays when options choose another base. */
 } Matches;
 
 /* A pattern may hold `*`, `?`, `[a-z]` and `{a,b}`, each within one name. A folder stands for all

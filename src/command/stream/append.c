@@ -4,10 +4,11 @@
 #include "command/row_rules.h"
 #include "command/stream/flow.h"
 
-static bool has_declared_columns(const Flow *flow)
+UnknownColumns flow_unknown_columns(const Flow *flow)
 {
     const Statement *table = flow->table_definition.statement;
-    return !table || table->fields.count;
+    if (!table) return UNKNOWN_COLUMNS_FAIL;
+    return table->fields.count ? UNKNOWN_COLUMNS_IGNORE : UNKNOWN_COLUMNS_ADD;
 }
 
 static Status grow_table(Write *write, const Plan *rows)
@@ -39,18 +40,17 @@ static Status check_all_given(Write *write, const Expr *const *values)
     return STATUS_OK;
 }
 
-const Expr **flow_match_columns(Flow *flow, Write *write, const Plan *rows)
+const Expr **match_by_name(Write *write, const Plan *rows, UnknownColumns unknown)
 {
-    Command *command = flow->command;
-    const bool is_declared = has_declared_columns(flow);
-    if (!is_declared) TRY_OR_NULL(grow_table(write, rows));
+    Command *command = write->command;
+    if (unknown == UNKNOWN_COLUMNS_ADD) TRY_OR_NULL(grow_table(write, rows));
     const Type *schema = write->metadata->schema;
     const Expr **values =
         ARENA_NEW(command->arena, const Expr *, schema->field_count, command->error);
     for (uint32_t i = 0; values && i < rows->outputs.count; i++) {
         const Expr *column = rows->outputs.items[i];
         const int32_t place = type_find_field(schema, column->name);
-        if (place < 0 && flow->table_definition.statement) continue;
+        if (place < 0 && unknown == UNKNOWN_COLUMNS_IGNORE) continue;
         if (place < 0 || values[place]) {
             error_set(command->error,
                       place < 0 ? ERROR_DELTA_METADATA_MISMATCH : ERROR_COLUMN_ALREADY_EXISTS,
@@ -62,9 +62,18 @@ const Expr **flow_match_columns(Flow *flow, Write *write, const Plan *rows)
         if (!(values[place] = write_convert(write, column, &schema->fields[place], FIELDS_BY_NAME)))
             return NULL;
     }
-    const bool is_own = flow->definition.statement == flow->table_definition.statement;
-    if (values && is_declared && is_own) TRY_OR_NULL(check_all_given(write, values));
     return values;
+}
+
+Status flow_write_rows(Flow *flow, Write *write, Plan *rows)
+{
+    const UnknownColumns unknown = flow_unknown_columns(flow);
+    const Expr **values = match_by_name(write, rows, unknown);
+    NEED(values);
+    if (unknown == UNKNOWN_COLUMNS_IGNORE &&
+        flow->definition.statement == flow->table_definition.statement)
+        TRY(check_all_given(write, values));
+    return write_rows(write, rows, values);
 }
 
 Status append_rows(Flow *flow)
@@ -79,11 +88,7 @@ Status append_rows(Flow *flow)
     Write write;
     TRY(flow_begin_write(flow, rows.plan, "STREAMING UPDATE", &write));
     TRY(write_parameter(&write, "outputMode", flow->is_full ? "Complete" : "Append"));
-    if (rows.plan) {
-        const Expr **values = flow_match_columns(flow, &write, rows.plan);
-        NEED(values);
-        TRY(write_rows(&write, rows.plan, values));
-    }
+    if (rows.plan) TRY(flow_write_rows(flow, &write, rows.plan));
     TRY(write_output_metrics(&write));
     return write_commit(&write);
 }

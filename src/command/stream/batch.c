@@ -283,18 +283,31 @@ static bool was_overtaken(const Flow *flow)
            flow_state_version(now, flow->name) != flow_state_version(flow->table, flow->name);
 }
 
+static Flow flow_of(Command *command, const FlowRequest *request)
+{
+    return (Flow){command,
+                  &command->binder.planner,
+                  request->flow,
+                  request->context,
+                  .is_full = request->is_full,
+                  .is_checking = request->is_checking,
+                  .watermark = {.before = INT64_MIN, .after = INT64_MIN},
+                  .start_nanos = clock_steady_nanos()};
+}
+
+Status flow_try(Command *command, const FlowRequest *request)
+{
+    Flow flow = flow_of(command, request);
+    const Status status = work_on(&flow, &(Run){*request, &(FlowOutcome){0}, command->arena});
+    command->flow = NULL;
+    return status;
+}
+
 static Status run_batch(Command *command, void *context)
 {
     Run *run = context;
     const FlowRequest *request = &run->request;
-    Flow flow = {command,
-                 &command->binder.planner,
-                 request->flow,
-                 request->context,
-                 .is_full = request->is_full,
-                 .is_checking = request->is_checking,
-                 .watermark = {.before = INT64_MIN, .after = INT64_MIN},
-                 .start_nanos = clock_steady_nanos()};
+    Flow flow = flow_of(command, request);
     const Status status = work_on(&flow, run);
     if (flow.method) run->outcome->method = flow.method;
     if (flow.has_committed) {

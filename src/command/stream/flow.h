@@ -72,7 +72,8 @@ struct Flow {
     uint32_t row_set_count; /* See state_rows.h. */
 
     /* What the sources say */
-    bool takes_streams; /* STREAM may stand in what is being bound. */
+    bool takes_streams;         /* STREAM may stand in what is being bound. */
+    const Source *given_source; /* COPY INTO's. */
     LIST(Cursor *) cursors;
     bool has_news;    /* A position has moved, so the batch must commit. */
     bool has_more;    /* It has left something for the next. */
@@ -111,6 +112,9 @@ typedef struct {
 
 /* Runs batches until the flow has caught up. A batch that loses to another writer is run again. */
 MUST_CHECK Status flow_run(Command *command, const FlowRequest *request, FlowOutcome *out);
+
+/* Gives one batch to work that commits nothing, inside the statement itself. */
+MUST_CHECK Status flow_try(Command *command, const FlowRequest *request);
 
 /* Whether, with its sources bound, the batch has no reason to commit. */
 bool flow_is_idle(const Flow *flow);
@@ -192,9 +196,16 @@ MUST_CHECK Status flow_bind_rows(Flow *flow, const Relation *relation, bool is_p
 /* Counts, drops or fails on the rows that do not meet them. */
 MUST_CHECK Status flow_apply_expectations(Flow *flow, Bound *rows);
 
-/* Gives the values for write_rows: by name, and with the table grown to hold new columns unless it
- * has declared its own (append.c). */
-MUST_CHECK const Expr **flow_match_columns(Flow *flow, Write *write, const Plan *rows);
+typedef enum { UNKNOWN_COLUMNS_ADD, UNKNOWN_COLUMNS_IGNORE, UNKNOWN_COLUMNS_FAIL } UnknownColumns;
+
+/* Gives the values for write_rows (append.c). */
+MUST_CHECK const Expr **match_by_name(Write *write, const Plan *rows, UnknownColumns unknown);
+
+/* A table that a flow defines grows to hold new columns, unless it has declared its own. */
+UnknownColumns flow_unknown_columns(const Flow *flow);
+
+/* Writes `rows` by that rule. */
+MUST_CHECK Status flow_write_rows(Flow *flow, Write *write, Plan *rows);
 
 /* Environment.bind_stream */
 MUST_CHECK Status flow_bind_stream(Binder *binder, const Relation *relation, Bound *out);
@@ -202,7 +213,7 @@ MUST_CHECK Status flow_bind_stream(Binder *binder, const Relation *relation, Bou
 /* Sources. Each binds what is new since `cursor->before`, and says how far that goes. */
 
 typedef Status StreamSource(Cursor *cursor, Bound *out);
-StreamSource stream_table, stream_rate;
+StreamSource stream_table, stream_files, stream_rate;
 
 /* Notes what the stream reads, and refuses a state from another source. */
 MUST_CHECK Status cursor_claim(Cursor *cursor, const char *source);

@@ -7,6 +7,7 @@ static const struct {
     const char *name;
     StreamSource *source;
 } functions[] = {
+    {"read_files", stream_files},
     {"rate", stream_rate},
 };
 
@@ -92,6 +93,10 @@ Status flow_bind_stream(Binder *binder, const Relation *relation, Bound *out)
 {
     Flow *flow = command_of(binder)->flow;
     Error *error = binder->planner.error;
+    if (!relation->input) {
+        return bind_plan(binder, plan_scan(&binder->planner, flow->given_source),
+                         flow->given_source->schema->field_count, out);
+    }
     if (!flow || !flow->takes_streams) {
         error_set(error, ERROR_UNSUPPORTED_STREAMING_OPERATION, "%s cannot stand here",
                   relation->kind == RELATION_STREAM ? "STREAM" : "WATERMARK");

@@ -81,3 +81,21 @@ Status options_read(const char *format_name, const Properties *given, const Opti
 {
     return options_read_both(format_name, given, known, NULL, error);
 }
+
+Status options_take(const char *format_name, Properties *given, const Option *known, Error *error)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < given->count; i++) {
+        const Option *option = known;
+        while (option->name && !name_equal(option->name, given->items[i].key)) {
+            option++;
+        }
+        if (option->name) {
+            TRY(options_read(format_name, &(Properties){&given->items[i], 1}, known, error));
+        } else {
+            given->items[kept++] = given->items[i];
+        }
+    }
+    given->count = kept;
+    return STATUS_OK;
+}

@@ -23,7 +23,11 @@ typedef struct {
 MUST_CHECK Status options_read(const char *format_name, const Properties *given,
                                const Option *known, Error *error);
 
-/* The same over two tables. */
+/* Reads those that it knows, and leaves the others in `given`. */
+MUST_CHECK Status options_take(const char *format_name, Properties *given, const Option *known,
+                               Error *error);
+
+/* The same as the first, over two tables. */
 MUST_CHECK Status options_read_both(const char *format_name, const Properties *given,
                                     const Option *known, const Option *shared, Error *error);
 

@@ -90,6 +90,7 @@ struct ExprContext {
     Arena *arena;
     Error *error;
     int32_t sql_position;
+    bool reads_session; /* Some expression has taken the time or the user from the runtime. */
 
     /* Reads `array<int>` or `id int, name string`, for the functions that take a type in a string.
      * It is handed down by the binder, and absent elsewhere. */

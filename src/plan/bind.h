@@ -100,6 +100,10 @@ struct Binder {
     const NamedColumns *arguments; /* Of the function whose body this is, or NULL. */
     EntryList stored_functions;    /* Each is looked up only once. */
 
+    /* What the rows depend on besides the scans, for a materialized view. */
+    uint64_t definitions_hash; /* Of all views and functions that were entered. */
+    bool runs_commands;
+
     uint32_t depth;
 };
 
@@ -153,6 +157,9 @@ MUST_CHECK Status bind_relation(Binder *binder, const Relation *relation, Bound 
 
 /* Lets all that is bound from now on name the tables that a WITH defines (bind_with.c). */
 MUST_CHECK Status bind_common_tables(Binder *binder, const Relation *with);
+
+/* The same for one table that has a plan already, whose columns get these names. */
+MUST_CHECK Status bind_define_table(Binder *binder, const char *name, NameList columns, Plan *plan);
 
 /* Names the first `count` outputs of `plan`, which may be NULL after an error. */
 MUST_CHECK Status bind_plan(Binder *binder, Plan *plan, uint32_t count, Bound *out);

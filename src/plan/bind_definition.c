@@ -51,6 +51,12 @@ Status definition_enter(Binder *binder, const CatalogEntry *entry, bool is_new, 
                     MAX_INNER_DEFINITIONS);
     }
     TRY(LIST_APPEND(planner->arena, planner->error, &binder->open_definitions, key));
+    const char *const texts[] = {entry->sql, entry->sql_database, entry->sql_time_zone};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (texts[i])
+            binder->definitions_hash =
+                hash_mix(binder->definitions_hash, hash_text(text_of(texts[i])));
+    }
     *outside = *binder;
     if (entry->sql_database) binder->database = entry->sql_database;
     binder->temporary_views = is_new ? NULL : &entry->temporary_views;

@@ -6,10 +6,12 @@
 
 Binder binder_start(Runtime *runtime, const Environment *environment, Arena *arena, Error *error)
 {
-    return (Binder){
-        .planner = {{runtime, arena, error, -1, sql_parse_type_or_schema}, runtime, arena, error},
-        .environment = environment,
-        .database = runtime->database};
+    return (Binder){.planner = {{runtime, arena, error, -1, .parse_type = sql_parse_type_or_schema},
+                                runtime,
+                                arena,
+                                error},
+                    .environment = environment,
+                    .database = runtime->database};
 }
 
 Status bind_plan(Binder *binder, Plan *plan, uint32_t count, Bound *out)
@@ -191,6 +193,7 @@ static Status bind_by_kind(Binder *binder, const Relation *relation, Bound *out)
     case RELATION_VALUES:
         return bind_values(binder, relation, out);
     case RELATION_STATEMENT: {
+        binder->runs_commands = true;
         Plan *plan = binder->environment->plan_command(binder, relation->statement);
         return bind_plan(binder, plan, plan ? plan->outputs.count : 0, out);
     }

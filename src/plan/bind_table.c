@@ -243,6 +243,7 @@ Status bind_table(Binder *binder, const Name *name, const TimeTravel *as_of, Bou
 {
     Planner *planner = &binder->planner;
     if (is_in_information_schema(name) && !travels(as_of)) {
+        binder->runs_commands = true;
         Plan *plan = binder->environment->plan_information(binder, name_last(name));
         TRY(bind_plan(binder, plan, plan ? plan->outputs.count : 0, out));
         qualify(out, INFORMATION_SCHEMA, name_last(name));

@@ -157,6 +157,20 @@ Status bind_common_tables(Binder *binder, const Relation *with)
     return STATUS_OK;
 }
 
+Status bind_define_table(Binder *binder, const char *name, NameList columns, Plan *plan)
+{
+    Planner *planner = &binder->planner;
+    const CommonTable *table = arena_copy(planner->arena, &(CommonTable){name, -1, columns},
+                                          sizeof *table, planner->error);
+    CommonTableScope *scope = ARENA_NEW(planner->arena, CommonTableScope, 1, planner->error);
+    NEED(table && scope);
+    *scope = (CommonTableScope){binder->common_tables, table, .shared = plan_share(planner, plan)};
+    NEED(scope->shared);
+    scope->shared->may_merge = !scope->shared->is_volatile;
+    binder->common_tables = scope;
+    return STATUS_OK;
+}
+
 CommonTableScope *find_common_table(const Binder *binder, const Name *name)
 {
     CommonTableScope *scope = name->parts.count == 1 ? binder->common_tables : NULL;

@@ -224,6 +224,7 @@ Status bind_table_function(Binder *binder, const Node *call, Bound *out)
         NEED(argument.value);
         TRY(LIST_APPEND(planner->arena, planner->error, &arguments, argument));
     }
+    binder->runs_commands |= function->plan != plan_range_function;
     Plan *plan = function->plan(binder, &arguments);
     NEED(plan);
     const uint32_t hidden = plan->kind == PLAN_SCAN ? SCAN_EXTRA_COLUMNS : 0;

@@ -95,10 +95,10 @@ Status append_rows(Flow *flow)
 
 Status merge_rows(Flow *flow)
 {
-    /* By its folder, as the table may have been renamed since. */
+
     Statement merge = *flow->definition.statement;
     if (!merge.alias) merge.alias = name_last(&merge.name);
-    merge.name.parts = (NameList){(const char *[]){"delta", flow->entry.location}, 2};
+    merge.name = flow_table_name(flow);
     flow->method = "merge";
     if (merge.with) TRY(bind_common_tables(&flow->command->binder, merge.with));
     Bound source;

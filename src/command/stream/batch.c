@@ -25,6 +25,13 @@ bool flow_is_idle(const Flow *flow)
     return flow->is_checking || !(flow->has_news || flow->definition.is_new || makes_table(flow));
 }
 
+Name flow_table_name(Flow *flow)
+{
+    flow->path_name[0] = "delta";
+    flow->path_name[1] = flow->entry.location;
+    return (Name){{flow->path_name, COUNT_OF(flow->path_name)}, -1};
+}
+
 Status flow_begin_write(Flow *flow, const Plan *rows, const char *operation, Write *out)
 {
     Command *command = flow->command;
@@ -271,8 +278,7 @@ static Status work_on(Flow *flow, Run *run)
     return catalog_put(command_catalog(command), &flow->entry, command->arena, command->error);
 }
 
-/* Another runner may have tidied away the state that this batch was reading. */
-static bool was_overtaken(const Flow *flow)
+bool flow_was_overtaken(const Flow *flow)
 {
     const Snapshot *now;
     Command *command = flow->command;
@@ -310,6 +316,8 @@ static Status run_batch(Command *command, void *context)
     Flow flow = flow_of(command, request);
     const Status status = work_on(&flow, run);
     if (flow.method) run->outcome->method = flow.method;
+    if (flow.reason)
+        run->outcome->reason = arena_text(run->arena, text_of(flow.reason), &(Error){0});
     if (flow.has_committed) {
         run->outcome->batch_count++;
         run->outcome->row_count += flow.row_count;
@@ -319,7 +327,7 @@ static Status run_batch(Command *command, void *context)
     }
     run->has_more = flow.has_committed && flow.has_more;
     if (status == STATUS_OK || error_is_conflict(command->error->error_class)) return status;
-    if (!flow.has_committed && was_overtaken(&flow))
+    if (!flow.has_committed && flow_was_overtaken(&flow))
         command->error->error_class = ERROR_DELTA_CONCURRENT_TRANSACTION;
     return STATUS_FAILED;
 }

@@ -56,8 +56,9 @@ struct Flow {
     FlowDefinition definition;
     FlowDefinition table_definition; /* The same for the main flow. */
     CatalogEntry entry;
-    const Snapshot *table; /* NULL if this batch creates it. */
-    bool is_full;          /* This batch replaces the table, and starts afresh. */
+    const char *path_name[2]; /* The parts of flow_table_name. */
+    const Snapshot *table;    /* NULL if this batch creates it. */
+    bool is_full;             /* This batch replaces the table, and starts afresh. */
 
     /* No batch is written: each source only checks that it could start afresh without loss. */
     bool is_checking;
@@ -69,6 +70,7 @@ struct Flow {
     Properties after;   /* Members, as JSON. */
     NameList files;     /* Those that the new state refers to. */
 
+    uint32_t file_count;    /* Of the names given out. */
     uint32_t row_set_count; /* See state_rows.h. */
 
     /* What the sources say */
@@ -82,6 +84,7 @@ struct Flow {
     Watermark watermark;
     LIST(Tally) tallies;
     const char *method; /* For the user: "append", "incremental", "full". */
+    const char *reason; /* Why a view was computed in full; may be NULL. */
     uint64_t row_count; /* Written, changed or deleted. */
     bool counts_rows;
     int64_t start_nanos;
@@ -107,7 +110,8 @@ typedef struct {
 typedef struct {
     uint64_t batch_count, row_count;
     const char *method; /* NULL if the flow has nothing to run. */
-    NameList flows;     /* All that the table has. */
+    const char *reason;
+    NameList flows; /* All that the table has. */
 } FlowOutcome;
 
 /* Runs batches until the flow has caught up. A batch that loses to another writer is run again. */
@@ -122,6 +126,13 @@ bool flow_is_idle(const Flow *flow);
 /* If the batch creates or replaces the table, that has the declared columns, or else those of
  * `rows`, which may be NULL. */
 MUST_CHECK Status flow_begin_write(Flow *flow, const Plan *rows, const char *operation, Write *out);
+
+/* Its table by its folder, which stays right when the table is renamed. */
+Name flow_table_name(Flow *flow);
+
+/* After a failure: whether another runner has committed this batch, and so may have tidied away the
+ * state that it was reading. */
+bool flow_was_overtaken(const Flow *flow);
 
 /* For write.c. The first gives the metadata that a write must set, or NULL if none. */
 MUST_CHECK Status flow_amend_metadata(Flow *flow, const Metadata **metadata);
@@ -164,6 +175,9 @@ MUST_CHECK Status flow_state_read(const Snapshot *table, const char *flow, Arena
 int64_t flow_state_version(const Snapshot *table, const char *flow);
 
 MUST_CHECK Status flow_state_open(Flow *flow);
+
+/* Starts the new state over, as if there had been no old one. */
+void flow_state_forget(Flow *flow);
 
 /* A member of the new state. Nothing carries over from the old one unless it is set again. */
 MUST_CHECK Status flow_state_set(Flow *flow, const char *key, const char *json);

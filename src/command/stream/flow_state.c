@@ -147,6 +147,12 @@ Status flow_state_open(Flow *flow)
     return STATUS_OK;
 }
 
+void flow_state_forget(Flow *flow)
+{
+    flow->before = NULL;
+    flow->after.count = flow->files.count = flow->row_set_count = 0;
+}
+
 Status flow_state_set(Flow *flow, const char *key, const char *json)
 {
     return properties_set(&flow->after, key, json, flow->command->arena, flow->command->error);
@@ -163,7 +169,7 @@ static const char *list_file(Flow *flow, const char *name)
 const char *flow_file_add(Flow *flow, const char *extension)
 {
     return list_file(flow, arena_printf(flow->command->arena, flow->command->error,
-                                        "%020" PRId64 ".%u.%s", flow->version, flow->files.count,
+                                        "%020" PRId64 ".%u.%s", flow->version, flow->file_count++,
                                         extension));
 }
 

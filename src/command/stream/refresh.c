@@ -4,9 +4,8 @@
 
 static Result begin_report(Command *command)
 {
-    return result_begin(
-        command,
-        "table_name STRING, flow STRING, method STRING, num_batches BIGINT, num_rows BIGINT");
+    return result_begin(command, "table_name STRING, flow STRING, method STRING, num_batches "
+                                 "BIGINT, num_rows BIGINT, reason STRING");
 }
 
 static Status run_flow(Command *command, const FlowRequest *request, Result *report,
@@ -23,6 +22,7 @@ static Status run_flow(Command *command, const FlowRequest *request, Result *rep
     result_string(report, outcome->method);
     result_integer(report, (int64_t)outcome->batch_count);
     result_integer(report, (int64_t)outcome->row_count);
+    result_string(report, outcome->reason);
     return STATUS_OK;
 }
 

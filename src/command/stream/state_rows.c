@@ -19,29 +19,24 @@ Plan *read_held_rows(Flow *flow, const HeldRows *held)
     return plan_rows(flow->planner, held->schema, held->rows);
 }
 
-/* Columns go by their places, as their names need not differ. */
-static const Type *stored_schema(const Type *schema, Arena *arena, Error *error)
+static bool holds_columns(const Type *schema, const Type *before)
 {
-    if (!(schema = bare_type(schema, arena, error))) return NULL;
-    Field *fields = arena_copy(arena, schema->fields, schema->field_count * sizeof(Field), error);
-    for (uint32_t i = 0; fields && i < schema->field_count; i++) {
-        if (!(fields[i].name = arena_printf(arena, error, "c%u", i))) return NULL;
+    for (uint32_t i = 0; i < before->field_count; i++) {
+        const int32_t twin = type_find_field(schema, before->fields[i].name);
+        if (twin < 0 || !type_equal(before->fields[i].type, schema->fields[twin].type))
+            return false;
     }
-    if (schema_can_spell(schema))
-        return fields ? type_nested(TYPE_STRUCT, fields, schema->field_count, arena, error) : NULL;
-    error_set(error, ERROR_UNSUPPORTED_STREAMING_OPERATION,
-              "a stream cannot keep an interval in its state");
-    return NULL;
+    return true;
 }
 
-static Status read_parts(StateRows *rows, const Json *kept)
+static Status read_parts(StateRows *rows, const Json *kept, bool may_grow)
 {
     Flow *flow = rows->flow;
     Planner *planner = flow->planner;
     const Json *schema = json_member(kept, "schema"), *parts = json_member(kept, "parts");
     const Type *before = NULL;
     if (schema) TRY(schema_parse_type(schema, planner->arena, &before, planner->error));
-    if (!before || !parts || !type_equal(before, rows->schema)) {
+    if (!before || !parts || !(may_grow ? holds_columns : type_equal)(rows->schema, before)) {
         error_set(planner->error, ERROR_INVALID_STREAM_STATE,
                   "the query keeps other keys or values between batches than it did before");
         return flow_fail_for_good(flow);
@@ -59,14 +54,38 @@ static Status read_parts(StateRows *rows, const Json *kept)
     return STATUS_OK;
 }
 
-Status state_rows_open(Flow *flow, const Type *schema, StateRows *out)
+static Status open_rows(Flow *flow, const Type *schema, bool may_grow, StateRows *out)
 {
     Planner *planner = flow->planner;
     *out = (StateRows){
         flow, arena_printf(planner->arena, planner->error, "rows%u", ++flow->row_set_count),
-        stored_schema(schema, planner->arena, planner->error)};
+        bare_type(schema, planner->arena, planner->error)};
     NEED(out->key && out->schema);
-    return flow->before ? read_parts(out, json_member(flow->before, out->key)) : STATUS_OK;
+    if (!schema_can_spell(out->schema))
+        return FAIL(planner->error, ERROR_UNSUPPORTED_STREAMING_OPERATION,
+                    "an interval cannot be kept between refreshes");
+    return flow->before ? read_parts(out, json_member(flow->before, out->key), may_grow)
+                        : STATUS_OK;
+}
+
+Status state_rows_open(Flow *flow, const Type *schema, StateRows *out)
+{
+    Planner *planner = flow->planner;
+    Field *fields = ARENA_NEW(planner->arena, Field, schema->field_count, planner->error);
+    NEED(fields);
+    for (uint32_t i = 0; i < schema->field_count; i++) {
+        fields[i] =
+            (Field){arena_printf(planner->arena, planner->error, "c%u", i), schema->fields[i].type};
+        NEED(fields[i].name);
+    }
+    return open_rows(
+        flow, type_nested(TYPE_STRUCT, fields, schema->field_count, planner->arena, planner->error),
+        false, out);
+}
+
+Status state_rows_open_by_name(Flow *flow, const Type *schema, StateRows *out)
+{
+    return open_rows(flow, schema, true, out);
 }
 
 void state_rows_take_small(StateRows *rows, uint64_t new_row_count)

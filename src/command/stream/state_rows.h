@@ -39,6 +39,9 @@ typedef struct {
  * batch opened in this place had others. */
 MUST_CHECK Status state_rows_open(Flow *flow, const Type *schema, StateRows *out);
 
+/* The same for columns with distinct names, to which more may be added from batch to batch. */
+MUST_CHECK Status state_rows_open_by_name(Flow *flow, const Type *schema, StateRows *out);
+
 /* Takes the newest parts, as far as they are small beside so many new rows. */
 void state_rows_take_small(StateRows *rows, uint64_t new_row_count);
 

@@ -2,7 +2,7 @@
  * rows are late by the watermark at its start, and which windows are complete by that at its end.
  */
 #include "base/calendar.h"
-#include "command/stream/state_rows.h"
+#include "command/stream/keyed_state.h"
 #include "command/stream/stateful.h"
 #include "expr/evaluator.h"
 #include "plan/bind_internal.h"
@@ -14,21 +14,13 @@ static const Expr *time_literal(Flow *flow, const Expr *like, int64_t micros)
     return like ? expr_integer(&flow->planner->exprs, like->type, micros) : NULL;
 }
 
-static Plan *filter_by_time(Flow *flow, Plan *rows, const Expr *time, Comparison comparison,
-                            int64_t micros)
-{
-    ExprList conditions = {0};
-    TRY_OR_NULL(append_expr(
-        flow->planner, &conditions,
-        expr_compare(&flow->planner->exprs, comparison, time, time_literal(flow, time, micros))));
-    return plan_filter(flow->planner, rows, conditions);
-}
-
 static Plan *filter_by_last(Flow *flow, Plan *rows, Comparison comparison, int64_t micros)
 {
-    return rows ? filter_by_time(flow, rows, rows->outputs.items[rows->outputs.count - 1],
-                                 comparison, micros)
-                : NULL;
+    if (!rows) return NULL;
+    const Expr *time = rows->outputs.items[rows->outputs.count - 1];
+    return keep_where(
+        flow->planner, rows,
+        expr_compare(&flow->planner->exprs, comparison, time, time_literal(flow, time, micros)));
 }
 
 /* A row with no time is not late. */
@@ -48,10 +40,8 @@ static Plan *count_late_rows(Flow *flow, Plan *rows, const Expr *time, Compariso
 Plan *drop_late_rows(Flow *flow, Plan *rows, const Expr *time, Comparison in_time)
 {
     const Expr *is_in_time;
-    ExprList conditions = {0};
     rows = count_late_rows(flow, rows, time, in_time, "numRowsDroppedByWatermark", &is_in_time);
-    TRY_OR_NULL(append_expr(flow->planner, &conditions, is_in_time));
-    return plan_filter(flow->planner, rows, conditions);
+    return keep_where(flow->planner, rows, is_in_time);
 }
 
 Plan *hold_open_windows(Flow *flow, Plan *rows, const Expr *window)
@@ -134,28 +124,6 @@ Plan *drop_known_keys(Flow *flow, Plan *rows, const ExprList *keys, const Expr *
     return plan_rename(planner, read_held_rows(flow, &fresh), &columns);
 }
 
-/* The first to arrive, of the rows with each key. */
-static Plan *keep_first_rows(Flow *flow, Plan *rows, const ExprList *keys)
-{
-    Planner *planner = flow->planner;
-    if (!rows) return NULL;
-    const ExprList columns = rows->outputs;
-    Window window = {*keys};
-    WindowCall call = {.edges = {{EDGE_UNBOUNDED_PRECEDING}, {EDGE_CURRENT_ROW}}};
-    TRY_OR_NULL(window_function_resolve(&planner->exprs, "row_number", false, &call.arguments,
-                                        &call.function));
-    TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &window.calls, call));
-    ExprList number = {0}, conditions = {0};
-    TRY_OR_NULL(
-        append_expr(planner, &number, plan_new_column(planner, "number", call.function.type)));
-    TRY_OR_NULL(append_expr(planner, &conditions,
-                            expr_compare(&planner->exprs, COMPARE_EQUAL, number.items[0],
-                                         expr_integer(&planner->exprs, call.function.type, 1))));
-    return plan_keep(planner,
-                     plan_filter(planner, plan_window(planner, rows, window, number), conditions),
-                     &columns);
-}
-
 static Status drop_duplicates(Flow *flow, const NodeList *nodes, Bound *out)
 {
     Binder *binder = &flow->command->binder;
@@ -173,8 +141,9 @@ static Status drop_duplicates(Flow *flow, const NodeList *nodes, Bound *out)
         TRY(append_expr(flow->planner, &keys, key));
     }
     if (flow_is_idle(flow)) return STATUS_OK;
-    Plan *rows = keep_first_rows(
-        flow, drop_late_rows(flow, out->plan, time, COMPARE_GREATER_OR_EQUAL), &keys);
+    Plan *rows = keep_first_rows(flow->planner,
+                                 drop_late_rows(flow, out->plan, time, COMPARE_GREATER_OR_EQUAL),
+                                 &keys, (SortKeyList){0});
     NEED(out->plan = drop_known_keys(flow, rows, &keys, time));
     return STATUS_OK;
 }

@@ -6,6 +6,7 @@
 static const Expr *resolve_now(Resolution *call)
 {
     ExprContext *context = call->context;
+    context->reads_session = true;
     const Expr *now =
         expr_integer(context, type_of(TYPE_TIMESTAMP), context->runtime->statement_micros);
     return expr_fold(context,
@@ -20,6 +21,7 @@ static const Expr *resolve_name(Resolution *call)
     const char *const names[] = {runtime->user_name, runtime->database, "spark_catalog",
                                  time_zone_name(runtime->time_zone), SILT_VERSION};
     const char *name = names[call->function->variant];
+    call->context->reads_session = true;
     return name ? expr_string(call->context, text_of(name))
                 : expr_null(call->context, type_of(TYPE_STRING));
 }

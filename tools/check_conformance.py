@@ -13,7 +13,7 @@ from pathlib import Path
 DISAGREEMENTS = Path(__file__).resolve().parent.parent / "tests" / "known_disagreements.txt"
 
 CHECKS = [
-    ["check_scenarios.py", "core", "protocol", "layout"],
+    ["check_scenarios.py", "core", "protocol", "layout", "stream"],
     ["check_sql.py"],
     ["check_files.py"],
     ["check_tables.py"],

@@ -8,6 +8,7 @@
 #include "command/plain_table.h"
 #include "command/row_rules.h"
 #include "command/settings.h"
+#include "command/stream/flow.h"
 
 #include "store/path.h"
 
@@ -17,6 +18,8 @@ static Status describe_table(Command *command, const Statement *statement, const
     Arena *arena = command->arena;
     Error *error = command->error;
     *out = (Metadata){.description = statement->comment};
+    if (query && query->outputs.count == 0)
+        return FAIL(error, ERROR_DELTA_EMPTY_DATA, "a table needs at least one column");
     NEED(out->schema = query ? bare_type(plan_schema(&command->binder.planner, query), arena, error)
                              : type_nested(TYPE_STRUCT, statement->fields.items,
                                            statement->fields.count, arena, error));
@@ -66,6 +69,8 @@ Status table_write_begin(Command *command, const Statement *statement, const Pla
 {
     Metadata metadata;
     TRY(describe_table(command, statement, query, &metadata));
+    if (snapshot)
+        TRY(flow_states_void(snapshot, &metadata.configuration, command->arena, command->error));
     TRY(write_begin(command, snapshot, entry->location, &metadata, NULL, write));
     TRY(rules_check_definition(write, &statement->fields, &metadata.configuration));
     TRY(describe_operation(write, statement, entry->kind != ENTRY_EXTERNAL));
@@ -85,7 +90,8 @@ static Status write_table(Command *command, const Statement *statement, const Ca
                           const Snapshot *snapshot)
 {
     Error *error = command->error;
-    if (!statement->query && !statement->fields.count) {
+    if (!statement->query && !statement->fields.count &&
+        (snapshot || entry->kind != ENTRY_MANAGED)) {
         return FAIL(error, ERROR_DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_SCHEMA,
                     "there is no table at %s yet, so it needs columns or a query", entry->location);
     }

@@ -2,6 +2,7 @@
 #include "command/result.h"
 
 #include "column/value_text.h"
+#include "command/stream/flow.h"
 #include "delta/transaction.h"
 
 #include <inttypes.h>
@@ -51,6 +52,12 @@ Status command_restore(Command *command, const Statement *statement)
                               "removed_files_size BIGINT, restored_files_size BIGINT");
     if (earlier->version == latest->version) return result_finish(&result);
 
+    if (flow_ran_between(earlier, latest)) {
+        runtime_warn(command->runtime,
+                     "what streams and COPY INTO have loaded since version %" PRId64
+                     " is not loaded again, short of a full refresh or the option force",
+                     earlier->version);
+    }
     Transaction *transaction;
     Restoration restoration;
     TRY(transaction_begin(latest, arena, &transaction, error));

@@ -59,9 +59,11 @@ static Status check_type(const Type *type, const char *name, uint32_t depth, Rul
 Status metadata_check(const Metadata *metadata, const Metadata *current, Error *error)
 {
     const Type *schema = metadata->schema;
-    /* The flows of a streaming table may bring its columns later. */
+    /* A table may begin without columns, and get them from its first rows. */
     if (schema->field_count == 0) {
-        if (properties_get(&metadata->configuration, KIND_PROPERTY)) return STATUS_OK;
+        if (!current || current->schema->field_count == 0 ||
+            properties_get(&metadata->configuration, KIND_PROPERTY))
+            return STATUS_OK;
         return FAIL(error, ERROR_DELTA_EMPTY_DATA, "a table needs at least one column");
     }
     const Rules rules = {column_mapping_mode(metadata) != MAPPING_NONE,

@@ -48,16 +48,12 @@ static Status inherit_properties(Flow *flow, Metadata *metadata)
 {
     Command *command = flow->command;
     Properties all = {0};
-    char generation[UUID_TEXT_SIZE];
-    TRY(uuid_generate(generation, command->error));
     if (flow->table)
         TRY(properties_merge(&all, &flow->table->metadata.configuration, command->arena,
                              command->error));
     TRY(properties_merge(&all, &metadata->configuration, command->arena, command->error));
     metadata->configuration = all;
-    return properties_merge(&metadata->configuration,
-                            &(Properties){&(Property){GENERATION_PROPERTY, generation}, 1},
-                            command->arena, command->error);
+    return STATUS_OK;
 }
 
 static Status restate_table(Flow *flow, Metadata *metadata)

@@ -91,16 +91,21 @@ static Status learn_columns(Planner *planner, FileColumns *columns, const Source
     return STATUS_FAILED;
 }
 
-/* Files whose own schemas disagree go into different batches. */
-static const Source *infer_columns(Planner *planner, const PlainFiles *set, Matches *matches)
+/* Files whose own schemas disagree go into different batches. Once there are known columns, a doubt
+ * about a guessed type is not worth a warning. */
+static const Source *infer_columns(Planner *planner, const PlainFiles *set, bool is_quiet,
+                                   Matches *matches)
 {
-    for (;; matches->files.count /= 2) {
-        const Source *source =
-            source_of_files(planner->runtime, set, planner->arena, planner->error);
-        if (source || planner->error->error_class != ERROR_CANNOT_MERGE_SCHEMAS ||
-            matches->files.count < 2)
-            return source;
+    Runtime *runtime = planner->runtime;
+    void (*const warn)(void *, const char *) = runtime->warn;
+    if (is_quiet) runtime->warn = NULL;
+    const Source *source;
+    while (!(source = source_of_files(runtime, set, planner->arena, planner->error)) &&
+           planner->error->error_class == ERROR_CANNOT_MERGE_SCHEMAS && matches->files.count > 1) {
+        matches->files.count /= 2;
     }
+    runtime->warn = warn;
+    return source;
 }
 
 static bool has_types_of(const Type *found, const Type *known)
@@ -125,7 +130,7 @@ static const Source *open_files(Planner *planner, FileColumns *columns, PlainFil
     set.declared = columns->known;
     if (matches->files.count && !is_settled) {
         set.declared = NULL;
-        const Source *source = infer_columns(planner, &set, matches);
+        const Source *source = infer_columns(planner, &set, columns->known != NULL, matches);
         if (!source || learn_columns(planner, columns, source) != STATUS_OK) return NULL;
         if (has_types_of(source->schema, columns->known)) return source;
         set.declared = is_text(set.format) || !columns->rescued_name

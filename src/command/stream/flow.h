@@ -16,9 +16,8 @@
 #define MAIN_FLOW "main"
 #define COPY_FLOW "copy_into"
 
-/* Table properties. The first changes with each full refresh, which voids every older state. The
- * second is followed by a flow's name. */
-#define GENERATION_PROPERTY "silt.generation"
+/* Before a flow's name: the table property with its definition, and the application of its `txn`.
+ */
 #define FLOW_PROPERTY_PREFIX "silt.flow."
 
 typedef struct {
@@ -173,6 +172,13 @@ MUST_CHECK Status flow_state_read(const Snapshot *table, const char *flow, Arena
 
 /* The version of its `txn`, or 0. */
 int64_t flow_state_version(const Snapshot *table, const char *flow);
+
+/* For a table that replaces `table`: voids the state of every flow that has written to that. */
+MUST_CHECK Status flow_states_void(const Snapshot *table, Properties *configuration, Arena *arena,
+                                   Error *error);
+
+/* Whether any flow has committed a batch between the two versions. `earlier` may be NULL. */
+bool flow_ran_between(const Snapshot *earlier, const Snapshot *later);
 
 MUST_CHECK Status flow_state_open(Flow *flow);
 

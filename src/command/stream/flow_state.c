@@ -4,13 +4,15 @@
  * it names the other files that it needs. Once a batch has committed, no other with its number or a
  * lower one can, so all such files that its state does not name are litter. */
 #include "base/system.h"
+#include "column/value_text.h"
 #include "command/stream/flow.h"
 #include "delta/log_segment.h"
 #include "store/path.h"
 
 #include <inttypes.h>
 
-#define APPLICATION_PREFIX "silt.flow."
+/* A number that grows each time the table is replaced. A state holds for one generation. */
+#define GENERATION_PROPERTY "silt.generation"
 
 enum { FORMAT_VERSION = 1, RANDOM_BITS = 24 };
 
@@ -24,21 +26,50 @@ static const char *state_name(int64_t version, Arena *arena, Error *error)
     return arena_printf(arena, error, "%020" PRId64 ".json", version);
 }
 
+/* NULL if the application is no flow. */
+static const char *flow_of(const ApplicationVersion *application)
+{
+    const char *name = application->application;
+    return text_starts_with(text_of(name), FLOW_PROPERTY_PREFIX)
+               ? name + strlen(FLOW_PROPERTY_PREFIX)
+               : NULL;
+}
+
 int64_t flow_state_version(const Snapshot *table, const char *flow)
 {
-    for (uint32_t i = 0; i < table->applications.count; i++) {
-        const char *name = table->applications.items[i].application;
-        if (text_starts_with(text_of(name), APPLICATION_PREFIX) &&
-            strcmp(name + strlen(APPLICATION_PREFIX), flow) == 0)
-            return table->applications.items[i].version;
+    for (uint32_t i = 0; table && i < table->applications.count; i++) {
+        const char *name = flow_of(&table->applications.items[i]);
+        if (name && strcmp(name, flow) == 0) return table->applications.items[i].version;
     }
     return 0;
 }
 
-static const char *generation_of(const Metadata *metadata)
+bool flow_ran_between(const Snapshot *earlier, const Snapshot *later)
 {
-    const char *generation = properties_get(&metadata->configuration, GENERATION_PROPERTY);
-    return generation ? generation : "";
+    for (uint32_t i = 0; i < later->applications.count; i++) {
+        const ApplicationVersion *last = &later->applications.items[i];
+        if (flow_of(last) && last->version != flow_state_version(earlier, flow_of(last)))
+            return true;
+    }
+    return false;
+}
+
+static int64_t generation_of(const Metadata *metadata)
+{
+    const char *text = properties_get(&metadata->configuration, GENERATION_PROPERTY);
+    int64_t generation;
+    return text && parse_integer(text_of(text), &generation) && generation < INT64_MAX ? generation
+                                                                                       : 0;
+}
+
+Status flow_states_void(const Snapshot *table, Properties *configuration, Arena *arena,
+                        Error *error)
+{
+    if (!flow_ran_between(NULL, table)) return STATUS_OK;
+    /* By the clock, so that no number comes twice after a RESTORE. */
+    const int64_t generation = MAX(clock_wall_micros(), generation_of(&table->metadata) + 1);
+    return properties_set(configuration, GENERATION_PROPERTY,
+                          arena_printf(arena, error, "%" PRId64, generation), arena, error);
 }
 
 Status flow_state_read(const Snapshot *table, const char *flow, Arena *arena, const Json **out,
@@ -51,16 +82,22 @@ Status flow_state_read(const Snapshot *table, const char *flow, Arena *arena, co
     const char *path = path_join(state_folder(table->folder, flow, arena, error),
                                  state_name(named, arena, error), arena, error);
     NEED(path);
-    Text text, generation;
+    Text text;
     TRY(store_read(table->runtime->store, path, arena, &text, error));
     const Json *state = json_parse(text, arena, error);
-    int64_t version = 0;
+    int64_t version = 0, generation;
     json_as_integer(json_member(state, "formatVersion"), &version);
     if (version > FORMAT_VERSION)
         return FAIL(error, ERROR_UNSUPPORTED_FEATURE, "%s is from a later version of silt", path);
-    if (version != FORMAT_VERSION || !json_as_text(json_member(state, "generation"), &generation))
+    if (version != FORMAT_VERSION ||
+        !json_as_integer(json_member(state, "generation"), &generation))
         return FAIL(error, ERROR_INVALID_STREAM_STATE, "%s is damaged", path);
-    if (text_is(generation, generation_of(&table->metadata))) *out = state;
+    if (generation > generation_of(&table->metadata)) {
+        return FAIL(error, ERROR_INVALID_STREAM_STATE,
+                    "the flow's position does not fit the table, which was restored to before a "
+                    "full refresh or replaced by another program");
+    }
+    if (generation == generation_of(&table->metadata)) *out = state;
     return STATUS_OK;
 }
 
@@ -70,7 +107,7 @@ Status flow_fail_for_good(const Flow *flow)
         error_hint(flow->command->error, "REFRESH STREAMING TABLE with FULL builds the table anew, "
                                          "from what its sources hold now.");
     } else {
-        error_hint(flow->command->error, "A flow with another name starts afresh.");
+        error_hint(flow->command->error, "After CREATE OR REPLACE TABLE, loading starts afresh.");
     }
     return STATUS_FAILED;
 }
@@ -101,10 +138,18 @@ static int64_t batch_of(const FileInfo *file)
 }
 
 /* With delta.setTransactionRetentionDuration, a checkpoint may drop a `txn`. Starting afresh would
- * then write every row again. A second batch proves that there was a first. */
+ * then write every row again. A kept definition or a second batch proves that there was a first. */
 static Status check_never_ran(const Flow *flow)
 {
     Error *error = flow->command->error;
+    const char *key =
+        arena_printf(flow->command->arena, error, FLOW_PROPERTY_PREFIX "%s", flow->name);
+    NEED(key);
+    if (properties_get(&flow->table->metadata.configuration, key)) {
+        error_set(error, ERROR_INVALID_STREAM_STATE,
+                  "the table has the flow's definition, but not its position, as after a CLONE");
+        return flow_fail_for_good(flow);
+    }
     FileList files;
     TRY(list_state_files(flow, &files, error));
     const bool may_expire = properties_get(&flow->table->metadata.configuration,
@@ -201,7 +246,7 @@ static void spell_state(const Flow *flow, const Write *write, Buffer *out)
     json_as_integer(json_member(flow->before, "totalRows"), &earlier_rows);
     json_begin_object(out);
     json_put_integer(out, "formatVersion", FORMAT_VERSION);
-    json_put_string(out, "generation", generation_of(write->metadata));
+    json_put_integer(out, "generation", generation_of(write->metadata));
     json_put_integer(out, "time", clock_wall_micros() / 1000);
     json_put_integer(out, "millis", (clock_steady_nanos() - flow->start_nanos) / 1000000);
     json_put_integer(out, "rows", (int64_t)flow->row_count);
@@ -233,7 +278,7 @@ Status flow_state_write(Flow *flow, Write *write)
     Buffer *json = buffer_create(arena, error);
     const char *path =
         flow_file_path(flow, list_file(flow, state_name(flow->version, arena, error)));
-    const char *application = arena_printf(arena, error, APPLICATION_PREFIX "%s", flow->name);
+    const char *application = arena_printf(arena, error, FLOW_PROPERTY_PREFIX "%s", flow->name);
     NEED(json && path && application);
     spell_state(flow, write, json);
     TRY(buffer_check(json, error));

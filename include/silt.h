@@ -109,6 +109,15 @@ SiltStatus silt_export_file(SiltSession *session, const char *sql, size_t length
 /* The rows in the result of the session's last statement, however it was run; 0 if it had none. */
 uint64_t silt_result_rows(const SiltSession *session);
 
+/* Pipelines */
+
+/* Keeps the tables that a script defines current, round after round, until `handler` returns false,
+ * which is no error. After each round it is called once, from the caller's thread, with a row for
+ * each table; it may wait before it returns. With `once`, there is one round, in which each table
+ * catches up. The position of an error is an offset in `script`. */
+SiltStatus silt_run_pipeline(SiltSession *session, const char *script, size_t length, bool once,
+                             SiltRowsHandler handler, void *context);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,4 +1,5 @@
 /* main.c: the silt command. */
+#include "pipeline.h"
 #include "prompt.h"
 #include "signals.h"
 
@@ -139,13 +140,25 @@ static ExitStatus run_stream(Shell *shell)
     return status;
 }
 
+static ExitStatus run_pipeline_file(Shell *shell)
+{
+    Script script = {0};
+    const ExitStatus status =
+        load_script((Source){shell->options.pipeline_path, .is_file = true}, &script)
+            ? run_pipeline(shell, &script)
+            : EXIT_WRONG_CALL;
+    free(script.text.data);
+    return status;
+}
+
 static ExitStatus run(Shell *shell)
 {
     const Options *options = &shell->options;
-    const bool is_interactive =
-        options->source_count == 0 && !options->output_path && isatty(STDIN_FILENO);
+    const bool is_interactive = options->source_count == 0 && !options->output_path &&
+                                !options->pipeline_path && isatty(STDIN_FILENO);
     signals_attach(shell->session, is_interactive);
     if (options->is_answered) return flush_output(shell);
+    if (options->pipeline_path) return run_pipeline_file(shell);
 
     ExitStatus status;
     if (is_interactive) {

@@ -11,6 +11,7 @@
 
 static const char help[] =
     "Usage: silt [OPTION]...\n"
+    "       silt run PIPELINE [--once | --interval TIME] [OPTION]...\n"
     "Runs SQL on Delta Lake tables, and on Parquet, CSV and JSON files.\n"
     "With no -c or -f it reads standard input; on a terminal that is a shell.\n"
     "\n"
@@ -28,11 +29,18 @@ static const char help[] =
     "  -h, --help               show this help\n"
     "  -V, --version            show the version\n"
     "\n"
+    "silt run keeps the streaming tables and materialized views of a script current,\n"
+    "until Ctrl-C or SIGTERM:\n"
+    "      --interval TIME      look for new data this often, such as 10ms, 1s (the\n"
+    "                           default), 5m or 1h\n"
+    "      --once               catch up, and exit\n"
+    "\n"
     "Examples:\n"
     "  silt -c 'CREATE TABLE orders AS SELECT * FROM csv.`orders.csv`'\n"
     "  silt -c 'SELECT * FROM orders WHERE city = :city' --param city=Oslo\n"
     "  silt -c 'SELECT * FROM orders VERSION AS OF 0' -o first.parquet\n"
     "  silt -c 'DESCRIBE HISTORY delta.`/data/events`' --format jsonl\n"
+    "  silt run pipeline.sql --interval 200ms\n"
     "\n"
     "Exit status: 0 for success, 1 for an error, 2 for a wrong call, and 3 for a write\n"
     "that lost to a concurrent one and can be run again.\n";
@@ -44,6 +52,8 @@ enum {
     OPTION_MEMORY_LIMIT,
     OPTION_TIMER,
     OPTION_FAIL_ON_ROWS,
+    OPTION_ONCE,
+    OPTION_INTERVAL,
 };
 
 static const struct option long_options[] = {
@@ -57,6 +67,8 @@ static const struct option long_options[] = {
     {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},
     {"timer", no_argument, NULL, OPTION_TIMER},
     {"fail-on-rows", no_argument, NULL, OPTION_FAIL_ON_ROWS},
+    {"once", no_argument, NULL, OPTION_ONCE},
+    {"interval", required_argument, NULL, OPTION_INTERVAL},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {0},
@@ -108,6 +120,22 @@ static ExitStatus choose_format(const char *name, Options *out)
     return wrong_call("--format is table, csv, tsv, json, jsonl or markdown, not '%s'", name);
 }
 
+static ExitStatus read_interval(const char *text, Options *out)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}, {NULL}};
+    char *unit;
+    const double count = strtod(text, &unit);
+    for (size_t i = 0; units[i].name; i++) {
+        if (strcasecmp(unit, units[i].name) != 0) continue;
+        out->interval = count * units[i].seconds;
+        if (out->interval >= 0.001 && out->interval <= 24 * 3600) return EXIT_OK;
+    }
+    return wrong_call("--interval is from 1ms to 24h, such as 500ms, 10s or 5m, not '%s'", text);
+}
+
 static ExitStatus apply(int option, const char *value, SiltSession *session, Options *out)
 {
     switch (option) {
@@ -136,6 +164,11 @@ static ExitStatus apply(int option, const char *value, SiltSession *session, Opt
     case OPTION_FAIL_ON_ROWS:
         out->fails_on_rows = true;
         return EXIT_OK;
+    case OPTION_ONCE:
+        out->runs_once = true;
+        return EXIT_OK;
+    case OPTION_INTERVAL:
+        return read_interval(value, out);
     case 'h':
         fputs(help, stdout);
         out->is_answered = true;
@@ -149,6 +182,19 @@ static ExitStatus apply(int option, const char *value, SiltSession *session, Opt
     }
 }
 
+/* `arguments` are those after `run` that are no options. */
+static ExitStatus choose_pipeline(int count, char **arguments, Options *out)
+{
+    if (count != 1) return wrong_call("run takes one script, as in 'silt run pipeline.sql'");
+    if (out->runs_once && out->interval > 0)
+        return wrong_call("--once and --interval cannot both be given");
+    if (out->source_count || out->output_path || out->shows_time || out->fails_on_rows ||
+        strcmp(out->format, "table") != 0)
+        return wrong_call("run takes none of -c, -f, -o, --format, --timer and --fail-on-rows");
+    out->pipeline_path = arguments[0];
+    return EXIT_OK;
+}
+
 ExitStatus options_parse(int argument_count, char **arguments, SiltSession *session, Options *out)
 {
     *out = (Options){.format = "table"};
@@ -159,7 +205,12 @@ ExitStatus options_parse(int argument_count, char **arguments, SiltSession *sess
         const ExitStatus status = apply(option, optarg, session, out);
         if (status != EXIT_OK) return status;
     }
-    if (out->is_answered || optind >= argument_count) return EXIT_OK;
+    if (out->is_answered) return EXIT_OK;
+    if (optind < argument_count && strcmp(arguments[optind], "run") == 0)
+        return choose_pipeline(argument_count - optind - 1, arguments + optind + 1, out);
+    if (out->runs_once || out->interval > 0)
+        return wrong_call("--once and --interval are for 'silt run'");
+    if (optind >= argument_count) return EXIT_OK;
     return wrong_call("unexpected argument '%s': put -c before SQL, and -f before a script",
                       arguments[optind]);
 }

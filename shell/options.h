@@ -17,6 +17,9 @@ typedef struct {
 typedef struct {
     Source *sources; /* The caller frees them. */
     size_t source_count;
+    const char *pipeline_path; /* Of `silt run`, else NULL. */
+    double interval;           /* Between the starts of its rounds, in seconds; 0 if not given. */
+    bool runs_once;
     const char *output_path;
     const char *format;
     bool shows_time;

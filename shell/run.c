@@ -93,13 +93,18 @@ bool script_has_statement(const Script *script)
     return start < script->text.length;
 }
 
-ExitStatus run_script(Shell *shell, Script *script, ScriptState state)
+void script_skip_mark(Script *script)
 {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     if (script->position == 0 && script->text.length >= 3 &&
         memcmp(script->text.data, byte_order_mark, 3) == 0) {
         script->position = 3;
     }
+}
+
+ExitStatus run_script(Shell *shell, Script *script, ScriptState state)
+{
+    script_skip_mark(script);
     while (script->position < script->text.length) {
         size_t start, end;
         const bool is_closed = find_statement(script, script->position, &start, &end);

@@ -23,6 +23,9 @@ typedef enum {
 /* Whether anything but white space, comments and semicolons is left to run. */
 bool script_has_statement(const Script *script);
 
+/* Passes over the byte order mark that it may start with. */
+void script_skip_mark(Script *script);
+
 /* Runs statements from `script->position` on, up to the first that fails, which it reports. */
 ExitStatus run_script(Shell *shell, Script *script, ScriptState state);
 

@@ -1,6 +1,7 @@
 /* rows.c: results as cells of text. */
 #include "api/api.h"
 #include "column/value_text.h"
+#include "command/stream/pipeline.h"
 
 struct SiltRows {
     Receiver receiver;
@@ -11,6 +12,7 @@ struct SiltRows {
     const char **type_names;
     Buffer *cell;
     const Batch *batch;
+    bool is_stopped; /* By the handler. */
 };
 
 static Status begin(Receiver *receiver, const Type *schema, Arena *arena, Error *error)
@@ -31,8 +33,8 @@ static Status receive(Receiver *receiver, const Batch *batch, Error *error)
     SiltRows *rows = (SiltRows *)receiver;
     rows->session->result_rows += batch->row_count;
     rows->batch = batch;
-    if (rows->handler && !rows->handler(rows->context, rows)) return fail_stopped(error);
-    return buffer_check(rows->cell, error);
+    rows->is_stopped = rows->handler && !rows->handler(rows->context, rows);
+    return rows->is_stopped ? fail_stopped(error) : buffer_check(rows->cell, error);
 }
 
 static Status finish(Receiver *receiver, Error *error)
@@ -48,6 +50,16 @@ SiltStatus silt_execute(SiltSession *session, const char *sql, size_t length,
     session->result_rows = 0;
     return api_status(session, command_execute(&session->state, (Text){sql, length}, &rows.receiver,
                                                &session->error));
+}
+
+SiltStatus silt_run_pipeline(SiltSession *session, const char *script, size_t length, bool once,
+                             SiltRowsHandler handler, void *context)
+{
+    SiltRows rows = {{begin, receive, finish}, session, handler, context};
+    const Status status = pipeline_run(&session->state, (Text){script ? script : "", length}, once,
+                                       &rows.receiver, &session->error);
+    session->result_rows = 0;
+    return rows.is_stopped ? SILT_OK : api_status(session, status);
 }
 
 size_t silt_row_count(const SiltRows *rows)

@@ -112,6 +112,12 @@ Plan *command_plan_in_from(Binder *binder, const Statement *statement)
     return plan;
 }
 
+Status command_dispatch(Command *command, const Statement *statement)
+{
+    if (statement->with) TRY(bind_common_tables(&command->binder, statement->with));
+    return commands[statement->kind](command, statement);
+}
+
 static Status run_statement(Command *command, Text sql, Receiver *receiver)
 {
     Planner *planner = &command->binder.planner;
@@ -128,8 +134,7 @@ static Status run_statement(Command *command, Text sql, Receiver *receiver)
     bool is_repeat;
     TRY(statement_find_repeat(command, statement, &is_repeat));
     if (is_repeat) return STATUS_OK;
-    if (statement->with) TRY(bind_common_tables(&command->binder, statement->with));
-    TRY(commands[statement->kind](command, statement));
+    TRY(command_dispatch(command, statement));
     if (!command->result) return STATUS_OK;
 
     /* A write has committed by now, so a late cancel must not make it look undone. */
@@ -148,8 +153,12 @@ Status command_run_apart(Command *outer, Status (*work)(Command *, void *), void
     Runtime *runtime = outer->runtime;
     runtime->statement_micros = clock_wall_micros();
     Arena arena = {.memory = &session->memory};
-    Command command = {binder_start(runtime, &session->environment, &arena, outer->error), session,
-                       runtime, &arena, outer->error};
+    Command command = {binder_start(runtime, &session->environment, &arena, outer->error),
+                       session,
+                       runtime,
+                       &arena,
+                       outer->error,
+                       .turn = outer->turn};
     command.binder.planner.exprs.sql_position = -1;
     command.execution = execution_create(&command.binder.planner);
     const Status status = command.execution ? work(&command, context) : STATUS_FAILED;

@@ -10,6 +10,7 @@
 #include "exec/execute.h"
 
 typedef struct Flow Flow;
+typedef struct Turn Turn;
 
 typedef struct {
     Binder binder; /* First, so that a callback that is given the binder has the command too. */
@@ -22,6 +23,7 @@ typedef struct {
     ApplicationVersion application; /* Of an idempotent write; else its name is NULL. */
     bool is_reading_catalog;        /* For information_schema. */
     Flow *flow; /* The batch that its write completes, or NULL; see stream/flow.h. */
+    Turn *turn; /* NULL unless a pipeline runs it; likewise. */
 } Command;
 
 static inline Command *command_of(Binder *binder)
@@ -31,6 +33,9 @@ static inline Command *command_of(Binder *binder)
 
 /* Parses and runs a statement, and hands its result, if it has one, to `receiver`. */
 MUST_CHECK Status command_execute(Session *session, Text sql, Receiver *receiver, Error *error);
+
+/* Runs a statement that is parsed already. Its rows, if it has any, are left in `result`. */
+MUST_CHECK Status command_dispatch(Command *command, const Statement *statement);
 
 /* Runs `work` like a statement of its own inside this one: with fresh snapshots, and with memory
  * that is freed at its end. */
@@ -58,6 +63,7 @@ CommandFunction command_update, command_delete, command_merge;
 CommandFunction command_cache, command_uncache, command_clear_cache;
 CommandFunction command_restore;
 CommandFunction command_refresh_kept_table, command_create_flow, command_copy_into;
+CommandFunction command_show_streams;
 CommandFunction command_reorg, command_optimize;
 CommandFunction command_create_database, command_drop_database, command_use;
 CommandFunction command_create_view, command_drop_view, command_drop_table;

@@ -55,6 +55,11 @@ typedef struct {
 
     /* A STREAM or a WATERMARK. */
     Status (*bind_stream)(Binder *binder, const Relation *relation, Bound *out);
+
+    /* Unless NULL, it sees each table, view or function that is looked up, and may refuse it. The
+     * entry may have just a name or just a location. */
+    Status (*watch)(void *context, const CatalogEntry *entry, Error *error);
+    void *watch_context;
 } Environment;
 
 typedef struct CommonTableScope CommonTableScope;
@@ -201,6 +206,9 @@ typedef struct {
     bool is_temporary;        /* A temporary view. */
     const FileFormat *format; /* For parquet.`path` and the like, and names of such files. */
 } ResolvedName;
+
+/* Calls Environment.watch, if there is one. */
+MUST_CHECK Status bind_announce(Binder *binder, const CatalogEntry *entry);
 
 /* Unless it `must_exist`, a free name gives ENTRY_NONE. A path is never checked here. */
 MUST_CHECK Status bind_name(Binder *binder, const Name *name, bool must_exist, ResolvedName *out);

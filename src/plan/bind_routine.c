@@ -22,6 +22,7 @@ Status find_stored_function(Binder *binder, const Name *name, CatalogEntry *out)
             "a function is named by its database and itself, in the one catalog " CATALOG_NAME);
     }
     const char *database = count > 1 ? name->parts.items[count - 2] : binder->database;
+    TRY(bind_announce(binder, &(CatalogEntry){ENTRY_FUNCTION, database, name_last(name)}));
     for (uint32_t i = 0; i < binder->stored_functions.count; i++) {
         *out = binder->stored_functions.items[i];
         if (name_equal(out->database, database) && name_equal(out->name, name_last(name)))

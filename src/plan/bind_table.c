@@ -35,6 +35,13 @@ static Status require_entry(Binder *binder, const char *database, const char *na
     return LIST_APPEND(arena, planner->error, known, *out);
 }
 
+Status bind_announce(Binder *binder, const CatalogEntry *entry)
+{
+    const Environment *environment = binder->environment;
+    if (!environment->watch) return STATUS_OK;
+    return environment->watch(environment->watch_context, entry, binder->planner.error);
+}
+
 static Status look_up(Binder *binder, const Name *name, bool must_exist, ResolvedName *out)
 {
     Planner *planner = &binder->planner;
@@ -53,6 +60,7 @@ static Status look_up(Binder *binder, const Name *name, bool must_exist, Resolve
             "a table is named by its database and itself, in the one catalog " CATALOG_NAME);
     }
     const char *database = count > 1 ? name->parts.items[count - 2] : binder->database;
+    TRY(bind_announce(binder, &(CatalogEntry){.database = database, .name = name_last(name)}));
     TRY(must_exist ? require_entry(binder, database, name_last(name), &out->entry)
                    : catalog_find(&binder->environment->catalog, database, name_last(name),
                                   planner->arena, &out->entry, planner->error));
@@ -63,7 +71,9 @@ static Status look_up(Binder *binder, const Name *name, bool must_exist, Resolve
 
 Status bind_stored_name(Binder *binder, const Name *name, bool must_exist, ResolvedName *out)
 {
-    if (look_up(binder, name, must_exist, out) == STATUS_OK) return STATUS_OK;
+    if (look_up(binder, name, must_exist, out) == STATUS_OK &&
+        bind_announce(binder, &out->entry) == STATUS_OK)
+        return STATUS_OK;
     error_locate(binder->planner.error, name->position);
     return STATUS_FAILED;
 }

@@ -252,6 +252,7 @@ typedef struct {
     FlowOutcome *outcome;
     Arena *arena; /* The outcome's. */
     bool has_more;
+    uint64_t total_rows, backlog; /* As of the last batch. */
 } Run;
 
 static Status work_on(Flow *flow, Run *run)
@@ -314,7 +315,12 @@ static Status run_batch(Command *command, void *context)
     if (flow.method) run->outcome->method = flow.method;
     if (flow.reason)
         run->outcome->reason = arena_text(run->arena, text_of(flow.reason), &(Error){0});
+    int64_t earlier_rows = 0;
+    json_as_integer(json_member(flow.before, "totalRows"), &earlier_rows);
+    run->total_rows = (uint64_t)earlier_rows;
+    run->backlog = flow.backlog;
     if (flow.has_committed) {
+        run->total_rows += flow.row_count;
         run->outcome->batch_count++;
         run->outcome->row_count += flow.row_count;
         /* The definition is the table's now. */
@@ -328,19 +334,34 @@ static Status run_batch(Command *command, void *context)
     return STATUS_FAILED;
 }
 
-Status flow_run(Command *command, const FlowRequest *request, FlowOutcome *out)
+static Status run_batches(Command *command, Run *run)
 {
-    *out = (FlowOutcome){0};
-    Run run = {*request, out, command->arena, .has_more = true};
-    for (uint32_t lost = 0; run.has_more;) {
+    for (uint32_t lost = 0; run->has_more;) {
         TRY(runtime_check_canceled(command->runtime, command->error));
-        if (command_run_apart(command, run_batch, &run) == STATUS_OK) {
+        if (command_run_apart(command, run_batch, run) == STATUS_OK) {
             lost = 0;
+            if (command->turn && clock_steady_nanos() >= command->turn->deadline_nanos) break;
         } else if (error_is_conflict(command->error->error_class) && ++lost < MOST_LOST_BATCHES) {
-            run.has_more = true;
+            run->has_more = true;
         } else {
             return STATUS_FAILED;
         }
     }
     return STATUS_OK;
+}
+
+Status flow_run(Command *command, const FlowRequest *request, FlowOutcome *out)
+{
+    *out = (FlowOutcome){0};
+    Run run = {*request, out, command->arena, .has_more = true};
+    Turn *turn = request->is_checking ? NULL : command->turn;
+    if (turn && turn->is_repeat && !request->work) run.request.given = NULL;
+    const Status status = run_batches(command, &run);
+    if (!turn) return status;
+    turn->batch_count += out->batch_count;
+    turn->row_count += out->row_count;
+    turn->total_rows += run.total_rows;
+    turn->backlog += run.backlog;
+    turn->has_more |= status == STATUS_OK && run.has_more;
+    return status;
 }

@@ -49,8 +49,8 @@ static Status list_files(Flow *flow, const Statement *statement, PlainFiles *set
     set->options = statement->options;
     if (statement->copy->files.count)
         return list_named_files(flow, set, &statement->copy->files, out);
-    /* A folder with nothing new is no error, but a mistyped one is. */
-    if (!strpbrk(set->pattern, "*?[{"))
+    /* A folder with nothing new is no error, but a mistyped one is. A pipeline waits for it. */
+    if (!flow->command->turn && !strpbrk(set->pattern, "*?[{"))
         TRY(store->stat(store, set->pattern, &(FileInfo){0}, planner->error));
     if (statement->pattern)
         NEED(set->pattern =
@@ -199,6 +199,9 @@ Status command_copy_into(Command *command, const Statement *statement)
     Choice forces = CHOICE_UNSET, merges = CHOICE_UNSET;
     const Option known[] = {{"force", .choice = &forces}, {"mergeSchema", .choice = &merges}, {0}};
     TRY(options_read("COPY_OPTIONS", &statement->properties, known, command->error));
+    if (command->turn && forces == CHOICE_YES)
+        return FAIL(command->error, ERROR_INVALID_OPTIONS,
+                    "in a pipeline, force would load every file again in each round");
     Copy copy = {statement, forces == CHOICE_YES, merges == CHOICE_YES};
     FlowRequest request = {statement->name, COPY_FLOW, statement,
                            statement->dry_run ? validate_files : load_files, &copy};

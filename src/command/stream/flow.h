@@ -113,7 +113,16 @@ typedef struct {
     NameList flows; /* All that the table has. */
 } FlowOutcome;
 
-/* Runs batches until the flow has caught up. A batch that loses to another writer is run again. */
+/* What a pipeline allows the flows of one statement in a round, and what they have made of it. */
+struct Turn {
+    int64_t deadline_nanos; /* After it, a batch that commits is its flow's last. */
+    bool is_repeat;         /* The table has had the definition; the one that it keeps counts. */
+    uint64_t batch_count, row_count, total_rows, backlog;
+    bool has_more;
+};
+
+/* Runs batches until the flow has caught up, or its turn is over. A batch that loses to another
+ * writer is run again. */
 MUST_CHECK Status flow_run(Command *command, const FlowRequest *request, FlowOutcome *out);
 
 /* Gives one batch to work that commits nothing, inside the statement itself. */

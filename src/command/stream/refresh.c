@@ -37,6 +37,8 @@ static Status run_flows(Command *command, FlowRequest request, Result *report)
                          "`%s` is neither a streaming table nor a materialized view",
                          name_last(&request.table));
     }
+    /* A pipeline runs the flows that it defines, each by its own statement. */
+    if (command->turn && request.given && !request.is_checking) return STATUS_OK;
     request = (FlowRequest){request.table, .is_checking = request.is_checking};
     for (uint32_t i = 0; i < first.flows.count; i++) {
         request.flow = first.flows.items[i];

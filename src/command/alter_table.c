@@ -3,6 +3,7 @@
 #include "command/catalog_names.h"
 #include "command/cluster_keys.h"
 #include "command/row_rules.h"
+#include "command/stream/view.h"
 #include "delta/column_mapping.h"
 #include "delta/schema_edit.h"
 #include "delta/table_properties.h"
@@ -236,6 +237,8 @@ Status command_alter_table(Command *command, const Statement *statement)
                    .arena = command->arena,
                    .error = command->error};
     TRY(write_begin_on(command, statement, actions[kind].operation, &alter.write));
+    if (actions[kind].run == alter_columns)
+        TRY(check_is_no_view(command, alter.write.snapshot, &statement->name));
     alter.metadata = *alter.write.metadata;
     TRY(properties_detach(&alter.metadata.configuration, alter.arena, alter.error));
     TRY(actions[kind].run(&alter));

@@ -9,6 +9,7 @@
 #include "command/row_rules.h"
 #include "command/settings.h"
 #include "command/stream/flow.h"
+#include "command/stream/view.h"
 
 #include "store/path.h"
 
@@ -239,6 +240,8 @@ Status command_create_table(Command *command, const Statement *statement)
     if (holds_table) NEED(snapshot = bind_snapshot_at(binder, entry->location, NULL));
     const bool only_registers =
         snapshot && !(statement->or_replace && (statement->query || statement->fields.count));
+    if (statement->cloned.parts.count || !only_registers)
+        TRY(check_is_no_view(command, snapshot, &statement->name));
     if (statement->cloned.parts.count) {
         TRY(clone_table(command, statement, entry->location, snapshot));
     } else {

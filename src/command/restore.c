@@ -3,6 +3,7 @@
 
 #include "column/value_text.h"
 #include "command/stream/flow.h"
+#include "command/stream/view.h"
 #include "delta/transaction.h"
 
 #include <inttypes.h>
@@ -44,6 +45,7 @@ Status command_restore(Command *command, const Statement *statement)
     Error *error = command->error;
     const Snapshot *latest = bind_snapshot(&command->binder, &statement->name, NULL);
     NEED(latest);
+    TRY(check_is_no_view(command, latest, &statement->name));
     const Snapshot *earlier = bind_snapshot_at(&command->binder, latest->folder, &statement->as_of);
     if (!earlier) return fail_to_find(error);
     Result result =

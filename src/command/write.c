@@ -4,7 +4,7 @@
 #include "command/block.h"
 #include "command/optimize.h"
 #include "command/row_rules.h"
-#include "command/stream/flow.h"
+#include "command/stream/view.h"
 #include "exec/table_writer.h"
 #include "format/json/json.h"
 #include "plan/optimize.h"
@@ -49,12 +49,8 @@ Status write_begin_on(Command *command, const Statement *statement, const char *
     }
     const Snapshot *snapshot = bind_snapshot(&command->binder, &statement->name, NULL);
     NEED(snapshot);
-    if (is_materialized_view(&snapshot->metadata) && statement_changes_rows(statement) &&
-        !command->flow) {
-        return FAIL(command->error, ERROR_EXPECT_TABLE_NOT_VIEW,
-                    "`%s` is a materialized view, whose rows only REFRESH changes",
-                    name_last(&statement->name));
-    }
+    if (statement_changes_rows(statement) && !command->flow)
+        TRY(check_is_no_view(command, snapshot, &statement->name));
     return write_begin(command, snapshot, NULL, NULL, operation, out);
 }
 

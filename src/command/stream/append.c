@@ -95,7 +95,6 @@ Status append_rows(Flow *flow)
 
 Status merge_rows(Flow *flow)
 {
-
     Statement merge = *flow->definition.statement;
     if (!merge.alias) merge.alias = name_last(&merge.name);
     merge.name = flow_table_name(flow);

@@ -1,11 +1,12 @@
 /* capture.c: APPLY CHANGES and AUTO CDC, as queries over the batch and the state, and one MERGE.
  *
  * In those queries the keys are k0, k1..., the other columns v0, v1..., and `sequence`, `deletes`
- * and `arrival` describe a change. So none of the user's text is in them. Of two changes with one
+ * and `__arrival` describe a change. So none of the user's text is in them. Of two changes with one
  * sequence, the later to arrive counts.
  *
- * For type 1, the state has the last sequence of each key, deleted or not. For type 2 it has every
- * change, so a key's history can be told anew in whatever order its changes come. */
+ * For type 1, the state has the last sequence of each key, deleted or not. For type 2, and where
+ * NULL updates are ignored, it has every change, so that a key's history can be told anew in
+ * whatever order its changes come. A truncate becomes a delete of each key. */
 #include "command/change.h"
 #include "command/stream/keyed_state.h"
 #include "plan/bind_internal.h"
@@ -19,6 +20,7 @@ typedef struct {
     Planner *planner;
     const ChangeCapture *clauses;
     NamedColumns keys, values;
+    NameList stored;  /* Both, in the source's order. */
     HeldRows changes; /* The keys, `sequence`, `deletes`, and the values. */
     Buffer *sql;
     const char *key_list;
@@ -58,7 +60,11 @@ static Status choose_columns(Capture *capture, const Bound *rows)
         } else if (is_chosen(&clauses->columns, column.name) &&
                    (takes_any || type_find_field(table, column.name) >= 0)) {
             TRY(bind_add_column(binder, &capture->values, column));
+        } else {
+            continue;
         }
+        TRY(LIST_APPEND(capture->planner->arena, capture->planner->error, &capture->stored,
+                        column.name));
     }
     return STATUS_OK;
 }
@@ -71,6 +77,19 @@ static Status project_columns(Planner *planner, Plan *plan, const NamedColumns *
     return STATUS_OK;
 }
 
+/* False if there is no such condition, or if it gives NULL. */
+static const Expr *bind_flag(Binder *binder, Bound *rows, const Node *condition)
+{
+    ExprContext *context = &binder->planner.exprs;
+    const Expr *flag = expr_boolean(context, false);
+    if (!condition) return flag;
+    const Scope scope = {&rows->columns, "APPLY CHANGES"};
+    flag =
+        expr_form(context, EXPR_COALESCE, EXPRS(bind_condition(binder, &scope, condition), flag));
+    return flag && attach_subqueries(binder, &rows->plan, flag) == STATUS_OK ? flag : NULL;
+}
+
+/* With APPLY AS TRUNCATE, one more column tells the truncates, until apply_truncates. */
 static Status hold_changes(Capture *capture, Bound *rows)
 {
     Planner *planner = capture->planner;
@@ -78,15 +97,12 @@ static Status hold_changes(Capture *capture, Bound *rows)
     Binder *binder = &capture->flow->command->binder;
     const Scope scope = {&rows->columns, "APPLY CHANGES"};
     const Expr *sequence = bind_expression(binder, &scope, capture->clauses->sequence);
-    const Expr *deletes = expr_boolean(context, false);
-    if (capture->clauses->is_delete)
-        deletes =
-            expr_form(context, EXPR_COALESCE,
-                      EXPRS(bind_condition(binder, &scope, capture->clauses->is_delete), deletes));
-    NEED(sequence && deletes);
+    NEED(sequence);
+    const Expr *deletes = bind_flag(binder, rows, capture->clauses->is_delete);
+    const Expr *truncates = deletes ? bind_flag(binder, rows, capture->clauses->is_truncate) : NULL;
+    NEED(truncates);
     TRY(check_comparable(binder, sequence, "SEQUENCE BY"));
     TRY(attach_subqueries(binder, &rows->plan, sequence));
-    TRY(attach_subqueries(binder, &rows->plan, deletes));
     Check check = {expr_not(context, expr_is_null(context, sequence)),
                    ERROR_APPLY_CHANGES_INVALID_ROW, "a change has NULL as its sequence"};
     for (uint32_t i = 0; i < capture->keys.count; i++) {
@@ -97,13 +113,15 @@ static Status hold_changes(Capture *capture, Bound *rows)
     NEED(plan_project_value(planner, plan, "__sequence", sequence) &&
          plan_project_value(planner, plan, "__deletes", deletes));
     TRY(project_columns(planner, plan, &capture->values));
+    if (capture->clauses->is_truncate)
+        NEED(plan_project_value(planner, plan, "truncates", truncates));
     return hold_rows(capture->flow, plan, &capture->changes);
 }
 
 /* Queries */
 
 /* Lets the queries name `plan`, whose columns are the first of those of the changes, or else after
- * all of those, `arrival`. */
+ * all of those, one that keeps its name. */
 static Status define_table(const Capture *capture, const char *name, Plan *plan)
 {
     Planner *planner = capture->planner;
@@ -113,7 +131,7 @@ static Status define_table(const Capture *capture, const char *name, Plan *plan)
     for (uint32_t i = 0; i < plan->outputs.count; i++) {
         const char *column = i == key_count       ? "sequence"
                              : i == key_count + 1 ? "deletes"
-                                                  : "arrival";
+                                                  : plan->outputs.items[i]->name;
         if (i < key_count) NEED(column = arena_printf(planner->arena, planner->error, "k%u", i));
         if (i - key_count - 2 < capture->values.count && i >= key_count + 2)
             NEED(column = arena_printf(planner->arena, planner->error, "v%u", i - key_count - 2));
@@ -133,11 +151,24 @@ static Plan *bind_sql(Capture *capture)
     return query ? bind_query(&capture->flow->command->binder, query) : NULL;
 }
 
-/* The changes, numbered in the order of their arrival. */
-static Plan *plan_arrivals(const Capture *capture, Plan *changes)
+/* The batch's changes, numbered in the order of their arrival, after those of earlier batches. */
+static Plan *plan_arrivals(const Capture *capture)
 {
-    return changes ? number_rows(capture->planner, changes, &(ExprList){0}, (SortKeyList){0})
-                   : NULL;
+    Planner *planner = capture->planner;
+    ExprContext *context = &planner->exprs;
+    Plan *changes = read_held_rows(capture->flow, &capture->changes);
+    Plan *numbered =
+        changes ? number_rows(planner, changes, &(ExprList){0}, (SortKeyList){0}) : NULL;
+    if (!numbered) return NULL;
+    const Expr *first =
+        expr_integer(context, type_of(TYPE_BIGINT), (Int128)capture->flow->batch << 31);
+    const Expr *arrival = expr_call(context, "+", EXPRS(first, numbered->added.items[0]));
+    Plan *plan = plan_project(planner, numbered);
+    for (uint32_t i = 0; i < changes->outputs.count; i++) {
+        const Expr *column = changes->outputs.items[i];
+        if (!plan_project_value(planner, plan, column->name, column)) return NULL;
+    }
+    return plan_project_value(planner, plan, "__arrival", arrival) ? plan : NULL;
 }
 
 /* `ordered`: the changes of `source`, with `life`, which counts the deletes so far, and with each
@@ -145,13 +176,13 @@ static Plan *plan_arrivals(const Capture *capture, Plan *changes)
 static void write_ordered(const Capture *capture, const char *source)
 {
     Buffer *sql = capture->sql;
-    buffer_printf(sql, "ordered AS (SELECT %s, sequence, deletes, arrival, life",
+    buffer_printf(sql, "ordered AS (SELECT %s, sequence, deletes, __arrival, life",
                   capture->key_list);
     for (uint32_t i = 0; i < capture->values.count; i++) {
         if (capture->clauses->ignores_null_updates) {
             buffer_printf(sql,
                           ", last(if(deletes, NULL, v%u), true) OVER (PARTITION BY %s, life ORDER "
-                          "BY sequence, arrival) AS v%u",
+                          "BY sequence, __arrival) AS v%u",
                           i, capture->key_list, i);
         } else {
             buffer_printf(sql, ", v%u", i);
@@ -159,7 +190,7 @@ static void write_ordered(const Capture *capture, const char *source)
     }
     buffer_printf(sql,
                   " FROM (SELECT *, count_if(deletes) OVER (PARTITION BY %s ORDER BY sequence, "
-                  "arrival) AS life FROM %s))",
+                  "__arrival) AS life FROM %s))",
                   capture->key_list, source);
 }
 
@@ -177,8 +208,127 @@ static void write_same_keys(const Capture *capture, const char *left, const char
     }
 }
 
-/* Both give the keys, `sequence`, whether the row goes, the values, and one more column. Here that
- * tells whether the key was deleted before the last change, so that none of its old values stay. */
+/* Truncates */
+
+/* Defines `last_truncate`, which has the greatest sequence of any so far, or no row. */
+static Status track_truncates(Capture *capture, bool *has_new)
+{
+    Flow *flow = capture->flow;
+    Planner *planner = capture->planner;
+    HeldRows fresh, last;
+    StateRows state;
+    TRY(define_table(capture, "flagged", read_held_rows(flow, &capture->changes)));
+    buffer_print(capture->sql, "SELECT sequence FROM flagged WHERE truncates");
+    TRY(hold_rows(flow, bind_sql(capture), &fresh));
+    *has_new = fresh.rows->row_count > 0;
+    TRY(state_rows_open(flow, fresh.schema, &state));
+    Plan *all = plan_union(planner, state_rows_scan(&state, false), read_held_rows(flow, &fresh));
+    NEED(all);
+    SortKeyList order = {0};
+    TRY(LIST_APPEND(planner->arena, planner->error, &order,
+                    (SortKey){all->outputs.items[0], .descending = true}));
+    TRY(hold_rows(flow, plan_limit(planner, plan_sort(planner, all, order), 1, 0), &last));
+    for (uint32_t i = 0; i < state.parts.count; i++) {
+        state.parts.items[i].is_taken = *has_new;
+    }
+    TRY(state_rows_save(&state, read_held_rows(flow, *has_new ? &last : &fresh)));
+    NameList columns = {0};
+    TRY(LIST_APPEND(planner->arena, planner->error, &columns, "sequence"));
+    NEED(all = read_held_rows(flow, &last));
+    return bind_define_table(&flow->command->binder, "last_truncate", columns, all);
+}
+
+static Plan *plan_stored_keys(const Capture *capture)
+{
+    Planner *planner = capture->planner;
+    const Snapshot *table = capture->flow->table;
+    Plan *scan =
+        plan_scan(planner, source_of_snapshot(table, "target", planner->arena, planner->error));
+    Plan *plan = plan_project(planner, scan);
+    for (uint32_t i = 0; plan && i < capture->keys.count; i++) {
+        const NamedColumn *key = &capture->keys.items[i];
+        const int32_t place = type_find_field(table->metadata.schema, key->name);
+        if (place < 0) {
+            error_set(planner->error, ERROR_DELTA_METADATA_MISMATCH, "the table has no column `%s`",
+                      key->name);
+            return NULL;
+        }
+        const Expr *value =
+            expr_cast(&planner->exprs, scan->outputs.items[place], key->value->type, CAST_EXPLICIT);
+        if (!plan_project_value(planner, plan, key->name, value)) return NULL;
+    }
+    return plan;
+}
+
+/* Each key of the batch gets a delete at the last truncate, which voids its changes up to there. If
+ * the batch has a truncate, so does each key of the table. */
+static Status apply_truncates(Capture *capture)
+{
+    Planner *planner = capture->planner;
+    Buffer *sql = capture->sql;
+    const char *keys = capture->key_list;
+    bool has_new;
+    TRY(track_truncates(capture, &has_new));
+    TRY(define_table(capture, "raw", read_held_rows(capture->flow, &capture->changes)));
+    const bool reads_table = has_new && capture->flow->table->metadata.schema->field_count;
+    if (reads_table) TRY(define_table(capture, "stored", plan_stored_keys(capture)));
+    buffer_printf(sql, "SELECT %s, sequence, deletes", keys);
+    write_values(capture);
+    buffer_printf(sql, " FROM raw WHERE NOT truncates UNION ALL SELECT %s, sequence, true", keys);
+    for (uint32_t i = 0; i < capture->values.count; i++) {
+        buffer_print(sql, ", NULL");
+    }
+    buffer_printf(sql, " FROM (SELECT DISTINCT %s FROM raw WHERE NOT truncates%s), last_truncate",
+                  keys, reads_table ? " UNION SELECT * FROM stored" : "");
+    const Type *named = capture->changes.schema;
+    TRY(hold_rows(capture->flow, bind_sql(capture), &capture->changes));
+    NEED(capture->changes.schema = type_nested(TYPE_STRUCT, named->fields, named->field_count - 1,
+                                               planner->arena, planner->error));
+    return STATUS_OK;
+}
+
+/* The rows to merge. Each function gives the keys, `sequence`, whether the row goes, the values,
+ * and one more column. For type 1, that tells whether none of the row's old values may stay. */
+
+/* Defines `changes` as this batch's, and those of earlier batches that have their keys. */
+static Status recall_changes(Capture *capture)
+{
+    Flow *flow = capture->flow;
+    Planner *planner = capture->planner;
+    const uint32_t key_count = capture->keys.count;
+    HeldRows batch;
+    StateRows state;
+    TRY(hold_rows(flow, plan_arrivals(capture), &batch));
+    TRY(state_rows_open_by_name(flow, batch.schema, &state));
+    Plan *earlier = join_on_keys(planner, state_rows_scan(&state, false),
+                                 read_held_rows(flow, &batch), key_count, JOIN_SEMI);
+    TRY(define_table(capture, "changes",
+                     plan_union(planner, earlier, read_held_rows(flow, &batch))));
+    TRY(define_table(capture, "batch", read_held_rows(flow, &batch)));
+    state_rows_take_small(&state, batch.rows->row_count);
+    Plan *rows = plan_union(planner, state_rows_scan(&state, true), read_held_rows(flow, &batch));
+    return state_rows_save(&state, sort_by_keys(planner, rows, key_count));
+}
+
+static Plan *bind_latest(Capture *capture, const char *source, const char *is_whole)
+{
+    buffer_printf(capture->sql, " SELECT %s, sequence, deletes", capture->key_list);
+    write_values(capture);
+    buffer_printf(capture->sql,
+                  ", %s FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY "
+                  "sequence DESC, __arrival DESC) = 1",
+                  is_whole, source, capture->key_list);
+    return bind_sql(capture);
+}
+
+static Plan *plan_filled_rows(Capture *capture)
+{
+    TRY_OR_NULL(recall_changes(capture));
+    buffer_print(capture->sql, "WITH ");
+    write_ordered(capture, "changes");
+    return bind_latest(capture, "ordered", "life > 0");
+}
+
 static Plan *plan_latest_rows(Capture *capture)
 {
     Flow *flow = capture->flow;
@@ -190,21 +340,13 @@ static Plan *plan_latest_rows(Capture *capture)
     TRY_OR_NULL(keyed_state_open(flow, schema, key_count, &state));
     TRY_OR_NULL(define_table(capture, "known",
                              keyed_state_find(&state, read_held_rows(flow, &capture->changes))));
-    TRY_OR_NULL(define_table(capture, "changes",
-                             plan_arrivals(capture, read_held_rows(flow, &capture->changes))));
+    TRY_OR_NULL(define_table(capture, "changes", plan_arrivals(capture)));
 
     buffer_print(capture->sql, "WITH newer AS (SELECT * FROM changes ANTI JOIN known ON ");
     write_same_keys(capture, "changes", "known");
-    buffer_print(capture->sql, " AND changes.sequence < known.sequence), ");
-    write_ordered(capture, "newer");
-    buffer_printf(capture->sql, " SELECT %s, sequence, deletes", capture->key_list);
-    write_values(capture);
-    buffer_printf(capture->sql,
-                  ", life > 0 FROM ordered QUALIFY row_number() OVER (PARTITION BY %s ORDER BY "
-                  "sequence DESC, arrival DESC) = 1",
-                  capture->key_list);
+    buffer_print(capture->sql, " AND changes.sequence < known.sequence)");
     HeldRows latest, sequences;
-    TRY_OR_NULL(hold_rows(flow, bind_sql(capture), &latest));
+    TRY_OR_NULL(hold_rows(flow, bind_latest(capture, "newer", "true"), &latest));
     Plan *rows = read_held_rows(flow, &latest);
     if (!rows) return NULL;
     TRY_OR_NULL(hold_rows(flow,
@@ -227,25 +369,6 @@ static void write_starts_version(const Capture *capture)
     }
 }
 
-/* The changes of earlier batches that have the keys of these, and these after them. */
-static Status recall_changes(Capture *capture)
-{
-    Flow *flow = capture->flow;
-    Planner *planner = capture->planner;
-    StateRows state;
-    TRY(state_rows_open_by_name(flow, capture->changes.schema, &state));
-    Plan *earlier =
-        join_on_keys(planner, state_rows_scan(&state, false),
-                     read_held_rows(flow, &capture->changes), capture->keys.count, JOIN_SEMI);
-    TRY(define_table(capture, "changes",
-                     plan_arrivals(capture, plan_union(planner, earlier,
-                                                       read_held_rows(flow, &capture->changes)))));
-    TRY(define_table(capture, "batch", read_held_rows(flow, &capture->changes)));
-    state_rows_take_small(&state, capture->changes.rows->row_count);
-    return state_rows_save(&state, plan_union(planner, state_rows_scan(&state, true),
-                                              read_held_rows(flow, &capture->changes)));
-}
-
 /* A row for each change that could have started a version which the batch bears on. The one more
  * column is the end of that version. */
 static Plan *plan_versions(Capture *capture)
@@ -255,7 +378,7 @@ static Plan *plan_versions(Capture *capture)
     TRY_OR_NULL(recall_changes(capture));
     buffer_printf(sql,
                   "WITH single AS (SELECT * FROM changes QUALIFY row_number() OVER (PARTITION BY "
-                  "%s, sequence ORDER BY arrival DESC) = 1), ",
+                  "%s, sequence ORDER BY __arrival DESC) = 1), ",
                   keys);
     write_ordered(capture, "single");
     buffer_print(sql, ", marked AS (SELECT *, deletes OR ");
@@ -327,8 +450,14 @@ static Status insert_first_rows(const Capture *capture, const Bound *rows)
     const Expr *goes = rows->columns.items[rows->columns.count - 1].value;
     Plan *plan =
         plan_project(planner, keep_where(planner, rows->plan, expr_not(&planner->exprs, goes)));
-    TRY(project_columns(planner, plan,
-                        &(NamedColumns){rows->columns.items, count_stored(capture)}));
+    const NamedColumn *columns = rows->columns.items;
+    for (uint32_t i = 0; i < count_stored(capture); i++) {
+        uint32_t place = i < capture->stored.count ? 0 : i;
+        while (i < capture->stored.count && columns[place].name != capture->stored.items[i]) {
+            place++;
+        }
+        NEED(plan_project_value(planner, plan, columns[place].name, columns[place].value));
+    }
     Write write;
     TRY(flow_begin_write(capture->flow, NULL, "STREAMING UPDATE", &write));
     TRY(flow_write_rows(capture->flow, &write, plan));
@@ -413,6 +542,43 @@ static Status check_is_only_capture(Flow *flow)
     return STATUS_OK;
 }
 
+/* What the state means depends on these, and its types alone do not show that they have changed. */
+static Status check_same_rules(Capture *capture)
+{
+    Flow *flow = capture->flow;
+    Planner *planner = capture->planner;
+    const ChangeCapture *clauses = capture->clauses;
+    Buffer *json = buffer_create(planner->arena, planner->error);
+    NEED(json);
+    json_begin_object(json);
+    json_put_integer(json, "type", clauses->keeps_history ? 2 : 1);
+    json_put_boolean(json, "ignoresNulls", clauses->ignores_null_updates);
+    json_put_boolean(json, "truncates", clauses->is_truncate != NULL);
+    json_write_key(json, text_of("keys"));
+    json_begin_array(json);
+    for (uint32_t i = 0; i < capture->keys.count; i++) {
+        json_write_string(json, text_of(capture->keys.items[i].name));
+    }
+    json_end_array(json);
+    json_end_object(json);
+    const char *rules = buffer_finish(json, planner->arena, planner->error);
+    NEED(rules);
+    const Json *before = json_member(flow->before, "rules");
+    if (!before || text_is(before->source, rules)) return flow_state_set(flow, "rules", rules);
+    error_set(planner->error, ERROR_INVALID_STREAM_STATE,
+              "the flow had other KEYS, another SCD type, or differed in IGNORE NULL UPDATES or "
+              "APPLY AS TRUNCATE");
+    return flow_fail_for_good(flow);
+}
+
+static Plan *plan_rows_to_merge(Capture *capture)
+{
+    if (capture->clauses->is_truncate) TRY_OR_NULL(apply_truncates(capture));
+    if (capture->clauses->keeps_history) return plan_versions(capture);
+    return capture->clauses->ignores_null_updates ? plan_filled_rows(capture)
+                                                  : plan_latest_rows(capture);
+}
+
 Status apply_changes(Flow *flow)
 {
     Planner *planner = flow->planner;
@@ -420,25 +586,23 @@ Status apply_changes(Flow *flow)
     Capture capture = {flow, planner, statement->flow->capture,
                        .sql = buffer_create(planner->arena, planner->error)};
     NEED(capture.sql);
-    if (capture.clauses->is_truncate)
+    if (capture.clauses->is_truncate && capture.clauses->keeps_history)
         return FAIL(planner->error, ERROR_UNSUPPORTED_FEATURE,
-                    "APPLY AS TRUNCATE is not supported");
+                    "APPLY AS TRUNCATE is for SCD type 1 only");
     if (flow->definition.is_new) TRY(check_is_only_capture(flow));
     flow->method = "apply changes";
     Bound rows;
     TRY(flow_bind_rows(flow, statement->query, false, &rows));
     if (flow_is_idle(flow)) return STATUS_OK;
     TRY(choose_columns(&capture, &rows));
+    TRY(check_same_rules(&capture));
     TRY(hold_changes(&capture, &rows));
     Buffer keys = {.memory = planner->arena->memory};
     for (uint32_t i = 0; i < capture.keys.count; i++) {
         buffer_printf(&keys, "%sk%u", i ? ", " : "", i);
     }
     NEED(capture.key_list = buffer_finish(&keys, planner->arena, planner->error));
-    TRY(name_rows(&capture,
-                  capture.clauses->keeps_history ? plan_versions(&capture)
-                                                 : plan_latest_rows(&capture),
-                  &rows));
+    TRY(name_rows(&capture, plan_rows_to_merge(&capture), &rows));
     return flow->table->metadata.schema->field_count ? merge_changes(&capture, &rows)
                                                      : insert_first_rows(&capture, &rows);
 }

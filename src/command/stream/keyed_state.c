@@ -19,6 +19,17 @@ Plan *join_on_keys(Planner *planner, Plan *left, Plan *right, uint32_t key_count
     return plan_join(planner, left, right, join);
 }
 
+Plan *sort_by_keys(Planner *planner, Plan *rows, uint32_t key_count)
+{
+    SortKeyList order = {0};
+    if (!rows || key_count == 0) return rows;
+    for (uint32_t i = 0; i < key_count; i++) {
+        TRY_OR_NULL(
+            LIST_APPEND(planner->arena, planner->error, &order, (SortKey){rows->outputs.items[i]}));
+    }
+    return plan_sort(planner, rows, order);
+}
+
 Plan *number_rows(Planner *planner, Plan *rows, const ExprList *keys, SortKeyList order)
 {
     Window window = {.order = order};
@@ -97,5 +108,5 @@ Status keyed_state_save(KeyedState *state, const HeldRows *changed)
             planner, rows,
             expr_compare(context, COMPARE_GREATER, value, expr_integer(context, value->type, 0)));
     }
-    return state_rows_save(&state->rows, rows);
+    return state_rows_save(&state->rows, sort_by_keys(planner, rows, state->key_count));
 }

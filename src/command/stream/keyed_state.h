@@ -28,6 +28,9 @@ MUST_CHECK Status keyed_state_save(KeyedState *state, const HeldRows *changed);
 MUST_CHECK Plan *join_on_keys(Planner *planner, Plan *left, Plan *right, uint32_t key_count,
                               JoinKind kind);
 
+/* State rows are written in this order, so that a lookup can skip most of their pages. */
+MUST_CHECK Plan *sort_by_keys(Planner *planner, Plan *rows, uint32_t key_count);
+
 /* Adds the number of each row among those with its keys, as the last column. Tied rows keep the
  * order in which they came. */
 MUST_CHECK Plan *number_rows(Planner *planner, Plan *rows, const ExprList *keys, SortKeyList order);

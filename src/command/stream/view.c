@@ -34,6 +34,10 @@ static Status note_inputs(Refresh *refresh)
         json_write_integer(refresh->versions, table->version);
         buffer_print(text, table->metadata.id);
         schema_write(table->metadata.schema, text);
+        const PositionList *partitioning = &table->metadata.partition_columns;
+        for (uint32_t column = 0; column < partitioning->count; column++) {
+            buffer_printf(text, " %u", partitioning->items[column]);
+        }
     }
     json_end_array(refresh->versions);
     TRY(buffer_check(text, planner->error));
@@ -86,7 +90,7 @@ static Status write_changes(Refresh *refresh, int64_t since, Write *write)
 {
     Flow *flow = refresh->flow;
     const Snapshot *table = refresh->view.table;
-    FileActionList added_files, removed_files;
+    ChangedFileList added_files, removed_files;
     ViewPlan *added, *removed = NULL;
     TRY(find_changed_files(flow, table, since, &added_files, &removed_files));
     TRY(view_plan_bind(flow, table, &added_files, &added));
@@ -137,6 +141,14 @@ static Status refresh_from_changes(Refresh *refresh, int64_t since)
     const char *reason = arena_text(flow->planner->arena, text_of(error->message), error);
     NEED(reason && (flow->command->execution = execution_create(flow->planner)));
     return refresh_in_full(refresh, reason);
+}
+
+Status check_is_no_view(Command *command, const Snapshot *table, const Name *name)
+{
+    if (!table || !is_materialized_view(&table->metadata)) return STATUS_OK;
+    return FAIL(command->error, ERROR_EXPECT_TABLE_NOT_VIEW,
+                "`%s` is a materialized view, whose rows and columns follow from its query",
+                name_last(name));
 }
 
 Status refresh_view(Flow *flow)

@@ -1,7 +1,7 @@
 /* view.h: refreshes a materialized view from the changes of its table.
  *
  * That is done for a query of filters and projections, with at most one GROUP BY of sums, counts
- * and averages among them. The query runs over the files that were added, and over those that were
+ * and averages among them. The query runs over the rows that were added, and over those that were
  * removed; the difference of the two results is applied to the view's rows. */
 #ifndef SILT_COMMAND_STREAM_VIEW_H
 #define SILT_COMMAND_STREAM_VIEW_H
@@ -21,18 +21,21 @@ typedef struct {
     Plan *gained, *lost;
 } RowChanges;
 
+/* For a statement that would change the rows or columns of `table`, which may be NULL (view.c). */
+MUST_CHECK Status check_is_no_view(Command *command, const Snapshot *table, const Name *name);
+
 /* view_plan.c */
 
 /* Gives NULL if the plan is of that kind, and else why not. */
 const char *view_plan_analyze(Plan *root, ViewPlan *out);
 
 /* Binds the query anew. `files` stand for those of `table`, unless they are NULL. */
-MUST_CHECK Status view_plan_bind(Flow *flow, const Snapshot *table, const FileActionList *files,
+MUST_CHECK Status view_plan_bind(Flow *flow, const Snapshot *table, const ChangedFileList *files,
                                  ViewPlan **out);
 
-/* The files whose live rows the table has gained and lost since a version. */
+/* The rows that the table has gained and lost since a version. A row may be among both. */
 MUST_CHECK Status find_changed_files(Flow *flow, const Snapshot *table, int64_t since,
-                                     FileActionList *added, FileActionList *removed);
+                                     ChangedFileList *added, ChangedFileList *removed);
 
 /* view_groups.c */
 

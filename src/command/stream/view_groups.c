@@ -161,10 +161,15 @@ static Plan *check_precision(Planner *planner, Plan *rows, const Expr *const *pa
         expr_call(context, "*",
                   EXPRS(parts[PART_LIVE_MAGNITUDE],
                         expr_integer(context, type_of(TYPE_INT), MOST_MAGNITUDE_RATIO)));
-    const Expr *is_precise = expr_form(
-        context, EXPR_AND,
-        EXPRS(expr_compare(context, COMPARE_LESS_OR_EQUAL, parts[PART_ALL_MAGNITUDE], allowed),
-              expr_not(context, expr_call(context, "isnan", EXPRS(parts[PART_LIVE_MAGNITUDE])))));
+    /* Nothing can be taken out of a sum that is NaN or has overflowed. */
+    const Expr *is_finite =
+        expr_compare(context, COMPARE_LESS, parts[PART_ALL_MAGNITUDE],
+                     expr_cast(context, expr_string(context, text_of("Infinity")),
+                               type_of(TYPE_DOUBLE), CAST_EXPLICIT));
+    const Expr *is_precise =
+        expr_form(context, EXPR_AND,
+                  EXPRS(is_finite, expr_compare(context, COMPARE_LESS_OR_EQUAL,
+                                                parts[PART_ALL_MAGNITUDE], allowed)));
     const Check check = {
         expr_form(context, EXPR_OR, EXPRS(is_zero(context, parts[PART_COUNT]), is_precise)),
         ERROR_ARITHMETIC_OVERFLOW, "taking rows out of a sum of doubles would leave it imprecise"};

@@ -3,7 +3,6 @@
 #include "delta/column_mapping.h"
 #include "delta/log_entry.h"
 #include "delta/log_segment.h"
-#include "delta/statistics.h"
 
 static bool can_compare(const ExprList *columns)
 {
@@ -23,6 +22,13 @@ static const char *analyze_scan(Plan *scan, ViewPlan *view)
     return plan_uses(view->root, &extras) ? "the query uses _metadata" : NULL;
 }
 
+/* What it makes of a row does not depend on the others. A view's rows have no order. */
+static bool keeps_rows_apart(const Plan *plan)
+{
+    return plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_UNNEST ||
+           plan->kind == PLAN_SORT;
+}
+
 const char *view_plan_analyze(Plan *root, ViewPlan *out)
 {
     *out = (ViewPlan){root};
@@ -32,7 +38,7 @@ const char *view_plan_analyze(Plan *root, ViewPlan *out)
         if (plan->kind == PLAN_SCAN)
             return can_compare(&root->outputs) ? analyze_scan(plan, out)
                                                : "its maps or variants cannot be compared";
-        if (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER) continue;
+        if (keeps_rows_apart(plan)) continue;
         if (plan->kind != PLAN_AGGREGATE || out->groups)
             return "the query has more than filters, projections and one GROUP BY";
         out->groups = place;
@@ -43,7 +49,20 @@ const char *view_plan_analyze(Plan *root, ViewPlan *out)
     }
 }
 
-Status view_plan_bind(Flow *flow, const Snapshot *table, const FileActionList *files,
+/* Without the columns of the feed, so that it can take the table's place in a scan. */
+static const Source *source_like_table(Planner *planner, const Source *table,
+                                       const ChangedFileList *files)
+{
+    const Source *feed =
+        source_of_changes(table->snapshot, files, table->name, planner->arena, planner->error);
+    Source *source = feed ? arena_copy(planner->arena, feed, sizeof *feed, planner->error) : NULL;
+    if (!source) return NULL;
+    source->schema = table->schema;
+    source->partition_columns = table->partition_columns;
+    return source;
+}
+
+Status view_plan_bind(Flow *flow, const Snapshot *table, const ChangedFileList *files,
                       ViewPlan **out)
 {
     Planner *planner = flow->planner;
@@ -53,17 +72,10 @@ Status view_plan_bind(Flow *flow, const Snapshot *table, const FileActionList *f
         return FAIL(planner->error, ERROR_CONCURRENT_CATALOG_CHANGE,
                     "what the query names has just changed");
     if (!files) return STATUS_OK;
-
-    Snapshot *changes = arena_copy(planner->arena, table, sizeof *table, planner->error);
-    NEED(changes);
-    changes->files = *files;
-    TRY(file_zones_create(planner->runtime, &changes->metadata, &changes->files, planner->arena,
-                          &changes->zones, planner->error));
     while (plan->kind != PLAN_SCAN) {
         plan = plan->inputs.items[0];
     }
-    NEED(plan->scan.source =
-             source_of_snapshot(changes, plan->scan.source->name, planner->arena, planner->error));
+    NEED(plan->scan.source = source_like_table(planner, plan->scan.source, files));
     return STATUS_OK;
 }
 
@@ -100,12 +112,25 @@ static Status read_commit(Planner *planner, const Snapshot *table, int64_t versi
     return STATUS_OK;
 }
 
-Status find_changed_files(Flow *flow, const Snapshot *table, int64_t since, FileActionList *added,
-                          FileActionList *removed)
+Status find_changed_files(Flow *flow, const Snapshot *table, int64_t since, ChangedFileList *added,
+                          ChangedFileList *removed)
 {
-    *added = *removed = (FileActionList){0};
+    Planner *planner = flow->planner;
+    *added = *removed = (ChangedFileList){0};
     for (int64_t version = since + 1; version <= table->version; version++) {
-        TRY(read_commit(flow->planner, table, version, added, removed));
+        /* The table as if it had only the files that this commit touches. Of a file that got a new
+         * deletion vector, just the rows in which the two differ are read. */
+        Snapshot before = *table, after = *table;
+        before.files = after.files = (FileActionList){0};
+        TRY(read_commit(planner, table, version, &after.files, &before.files));
+        ChangedFileList files;
+        TRY(changed_files_between(&before, &after, planner->arena, &(const Snapshot *){0}, &files,
+                                  planner->error));
+        for (uint32_t i = 0; i < files.count; i++) {
+            const bool is_added = strcmp(files.items[i].change_type, "insert") == 0;
+            TRY(LIST_APPEND(planner->arena, planner->error, is_added ? added : removed,
+                            files.items[i]));
+        }
     }
     return STATUS_OK;
 }

@@ -51,6 +51,7 @@ static bool can_take_part(const Statement *statement)
     case STATEMENT_SHOW_DATABASES:
     case STATEMENT_SHOW_TABLES:
     case STATEMENT_SHOW_VIEWS:
+    case STATEMENT_SHOW_STREAMS:
     case STATEMENT_SHOW_FUNCTIONS:
     case STATEMENT_SHOW_SYSTEM_FUNCTIONS:
     case STATEMENT_SHOW_USER_FUNCTIONS:

@@ -68,6 +68,7 @@ static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_SHOW_DATABASES] = command_show_databases,
     [STATEMENT_SHOW_TABLES] = command_show_tables,
     [STATEMENT_SHOW_VIEWS] = command_show_views,
+    [STATEMENT_SHOW_STREAMS] = command_show_streams,
     [STATEMENT_SHOW_FUNCTIONS] = command_show_functions,
     [STATEMENT_SHOW_SYSTEM_FUNCTIONS] = command_show_functions,
     [STATEMENT_SHOW_USER_FUNCTIONS] = command_show_functions,

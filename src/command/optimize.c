@@ -151,7 +151,10 @@ void auto_compact(Command *command, const char *folder, const Metadata *metadata
         compact_small_files(command, folder) == STATUS_OK) {
         return;
     }
-    runtime_warn(command->runtime, "the write is committed, but auto compaction failed: %s",
-                 command->error->message);
+    /* Another writer got to those files first, or the user wants no more work. */
+    const ErrorClass reason = command->error->error_class;
+    if (!error_is_conflict(reason) && reason != ERROR_OPERATION_CANCELED)
+        runtime_warn(command->runtime, "the write is committed, but auto compaction failed: %s",
+                     command->error->message);
     *command->error = (Error){.sql_position = -1};
 }

@@ -367,6 +367,7 @@ static const StatementRule rules[] = {
     {"SHOW SCHEMAS", STATEMENT_SHOW_DATABASES, parse_show_list},
     {"SHOW TABLES", STATEMENT_SHOW_TABLES, parse_show_list},
     {"SHOW VIEWS", STATEMENT_SHOW_VIEWS, parse_show_list},
+    {"SHOW STREAMS", STATEMENT_SHOW_STREAMS, parse_show_list},
     {"SHOW FUNCTIONS", STATEMENT_SHOW_FUNCTIONS, parse_show_list},
     {"SHOW ALL FUNCTIONS", STATEMENT_SHOW_FUNCTIONS, parse_show_list},
     {"SHOW SYSTEM FUNCTIONS", STATEMENT_SHOW_SYSTEM_FUNCTIONS, parse_show_list},

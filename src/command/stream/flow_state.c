@@ -247,8 +247,13 @@ static void spell_state(const Flow *flow, const Write *write, Buffer *out)
     json_begin_object(out);
     json_put_integer(out, "formatVersion", FORMAT_VERSION);
     json_put_integer(out, "generation", generation_of(write->metadata));
-    json_put_integer(out, "time", clock_wall_micros() / 1000);
-    json_put_integer(out, "millis", (clock_steady_nanos() - flow->start_nanos) / 1000000);
+    const int64_t now = clock_wall_micros() / 1000;
+    const int64_t millis = (clock_steady_nanos() - flow->start_nanos) / 1000000;
+    int64_t earlier_time = now - millis;
+    json_as_integer(json_member(flow->before, "time"), &earlier_time);
+    json_put_integer(out, "time", now);
+    json_put_integer(out, "earlierTime", earlier_time);
+    json_put_integer(out, "millis", millis);
     json_put_integer(out, "rows", (int64_t)flow->row_count);
     json_put_integer(out, "totalRows", (int64_t)((uint64_t)earlier_rows + flow->row_count));
     json_put_integer(out, "backlog", (int64_t)flow->backlog);

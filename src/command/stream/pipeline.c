@@ -165,6 +165,14 @@ static Status check_readable(Command *command, void *context)
     return FAIL(command->error, ERROR_UNABLE_TO_INFER_SCHEMA, "it has no columns yet");
 }
 
+static void measure_rate(Target *target)
+{
+    const int64_t now = clock_steady_nanos();
+    target->rows_per_second = (uint64_t)((Int128)target->sums.row_count * NANOS_PER_SECOND /
+                                         MAX(now - target->written_nanos, 1));
+    target->written_nanos = now;
+}
+
 static Status serve_target(Pipeline *pipeline, Target *target)
 {
     target->phase = TARGET_OPEN;
@@ -180,10 +188,7 @@ static Status serve_target(Pipeline *pipeline, Target *target)
                command_run_apart(pipeline->command, check_readable, target) != STATUS_OK) {
         TRY(put_off(pipeline, target));
     }
-    const int64_t now = clock_steady_nanos();
-    target->rows_per_second = (uint64_t)((Int128)target->sums.row_count * NANOS_PER_SECOND /
-                                         MAX(now - target->served_nanos, 1));
-    target->served_nanos = now;
+    if (target->sums.batch_count) measure_rate(target);
     target->phase = TARGET_SERVED;
     pipeline->served[pipeline->served_count++] = target;
     return STATUS_OK;
@@ -250,7 +255,7 @@ static Status run_rounds(Pipeline *pipeline)
     NEED(pipeline->served =
              ARENA_NEW(command->arena, Target *, pipeline->targets.count, command->error));
     for (uint32_t i = 0; i < pipeline->targets.count; i++) {
-        pipeline->targets.items[i]->served_nanos = clock_steady_nanos();
+        pipeline->targets.items[i]->written_nanos = clock_steady_nanos();
     }
     do {
         TRY(run_round(pipeline));

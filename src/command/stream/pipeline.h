@@ -40,9 +40,9 @@ struct Target {
     const char *name;   /* For the user. */
     LIST(Step) steps;
     bool repeats;
-    bool is_readable; /* It exists, with columns. */
-    int64_t served_nanos;
-    uint64_t rows_per_second;
+    bool is_readable;         /* It exists, with columns. */
+    int64_t written_nanos;    /* When the last turn with a batch ended. */
+    uint64_t rows_per_second; /* Between that and the one before. */
 
     /* Of this round */
     TargetPhase phase;

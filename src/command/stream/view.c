@@ -15,7 +15,7 @@ typedef struct {
 
     /* Of all that decides the rows but the versions of its tables. 0 if that cannot be told. */
     int64_t fingerprint;
-    Buffer *versions; /* A JSON array. */
+    Buffer *versions, *folders; /* JSON arrays. The second is for SHOW STREAMS. */
 } Refresh;
 
 static Status note_inputs(Refresh *refresh)
@@ -26,12 +26,15 @@ static Status note_inputs(Refresh *refresh)
     NEED(text && (refresh->versions = buffer_create(planner->arena, planner->error)));
     bool is_known =
         !planner->exprs.reads_session && !plan_is_volatile(refresh->plan) && !binder->runs_commands;
+    NEED(refresh->folders = buffer_create(planner->arena, planner->error));
+    json_begin_array(refresh->folders);
     json_begin_array(refresh->versions);
     for (uint32_t i = 0; i < planner->scans.count; i++) {
         const Snapshot *table = planner->scans.items[i]->scan.source->snapshot;
         is_known &= table != NULL;
         if (!table) continue;
         json_write_integer(refresh->versions, table->version);
+        json_write_string(refresh->folders, text_of(table->folder));
         buffer_print(text, table->metadata.id);
         schema_write(table->metadata.schema, text);
         const PositionList *partitioning = &table->metadata.partition_columns;
@@ -40,6 +43,7 @@ static Status note_inputs(Refresh *refresh)
         }
     }
     json_end_array(refresh->versions);
+    json_end_array(refresh->folders);
     TRY(buffer_check(text, planner->error));
     refresh->fingerprint =
         is_known
@@ -73,6 +77,9 @@ static Status begin_write(const Refresh *refresh, const Plan *rows, Write *write
         arena_printf(planner->arena, planner->error, "%" PRId64, refresh->fingerprint)));
     TRY(flow_state_set(flow, "versions",
                        arena_text(planner->arena, buffer_text(refresh->versions), planner->error)));
+    TRY(buffer_check(refresh->folders, planner->error));
+    TRY(flow_state_set(flow, "folders",
+                       arena_text(planner->arena, buffer_text(refresh->folders), planner->error)));
     return flow_begin_write(flow, rows, "REFRESH", write);
 }
 

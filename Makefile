@@ -9,6 +9,7 @@
 #   make interop       play each table feature both ways with Spark; INTEROP='-m "not slow"' plays one
 #   make lint          the formatters, the linters and the order of the layers
 #   make bench-remote  time a scan in MinIO, 30 ms away, beside delta-rs
+#   make bench-streams time a pipeline beside Spark and a loop over delta-rs
 #   make bench         time silt beside its peers; BENCH='--help' lists the options
 #
 # All but the first install the system packages that they lack, on Debian and Ubuntu.
@@ -32,7 +33,7 @@ configure = test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja $(2)
 SANITIZE_OPTIONS := -DSILT_TESTS=ON -DSILT_SANITIZE=address,undefined
 
 .NOTPARALLEL:
-.PHONY: all demo test quick test-threads test-stores interop lint bench bench-remote clean
+.PHONY: all demo test quick test-threads test-stores interop lint bench bench-remote bench-streams clean
 .PHONY: sanitized threads-sanitized unit-tests conformance test-stores-sanitized
 .PHONY: packages-build packages-test packages-lint packages-interop packages-stores
 
@@ -96,6 +97,10 @@ bench: packages-test all
 
 bench-remote: packages-stores all $(VENV)/ready $(STORES)/ready
 	SILT=$(CURDIR)/build/silt $(PYTHON) bench/remote.py $(BENCH)
+
+bench-streams: packages-interop all $(JUDGE)/ready
+	$(JUDGE)/bin/python -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
+	SILT=$(CURDIR)/build/silt DELTA_JARS=$(JUDGE)/jars $(JUDGE)/bin/python bench/streams.py $(BENCH)
 
 packages-build packages-test packages-lint packages-interop packages-stores:
 	@tools/packages.sh install $(@:packages-%=%)

@@ -54,6 +54,28 @@ static void keep_small_files(const Optimization *optimization, Bin *bin)
     bin->files.count = gains || drops_rows ? count : 0;
 }
 
+/* Without this, each auto compaction of a growing table would rewrite the file that the last one
+ * made. A file waits until the smaller ones add up to its own size, so each row is rewritten only
+ * as often as its file doubles. */
+static void spare_grown_files(const Optimization *optimization, Bin *bin)
+{
+    enum { CHEAP_BYTES = 256 << 10 };
+    const FileAction *const *files = optimization->table->snapshot->files.items;
+    uint32_t *chosen = bin->files.items;
+    while (bin->files.count > 2) {
+        uint32_t largest = 0;
+        int64_t total = 0;
+        for (uint32_t i = 0; i < bin->files.count; i++) {
+            total += files[chosen[i]]->size;
+            if (files[chosen[i]]->size > files[chosen[largest]]->size) largest = i;
+        }
+        const int64_t size = files[chosen[largest]]->size;
+        if (size <= MAX(total - size, CHEAP_BYTES)) return;
+        memmove(chosen + largest, chosen + largest + 1,
+                (--bin->files.count - largest) * sizeof *chosen);
+    }
+}
+
 static Status choose_in_partitions(Optimization *optimization)
 {
     Arena *arena = optimization->write->command->arena;
@@ -73,6 +95,7 @@ static Status choose_in_partitions(Optimization *optimization)
         if (optimization->chosen && !optimization->chosen[first]) continue;
         optimization->considered_files += bin.files.count;
         if (!optimization->is_zorder) keep_small_files(optimization, &bin);
+        if (optimization->is_automatic) spare_grown_files(optimization, &bin);
         if (bin.files.count == 0) continue;
         Batch own;
         TRY(batch_slice(&values, first, 1, arena, &own, error));

@@ -333,7 +333,7 @@ Status changed_files_of_feed(const Snapshot *latest, int64_t first, int64_t last
                   ERROR_DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_DATA_SCHEMA, error));
 
     LogListing listing;
-    TRY(history_list(latest, arena, &listing, error));
+    TRY(history_list_from(latest, first, arena, &listing, error));
     Feed feed = {*reading, arena, arena_child(arena, error), out, start->protocol};
     const LogReading log = {latest->runtime->store,   latest->folder, "json", first, last,
                             arena_child(arena, error)};

@@ -213,8 +213,10 @@ static Status find_unexpired_tombstones(const Snapshot *snapshot, Arena *arena, 
     const int64_t retention = table_duration_millis(
         &snapshot->metadata, "delta.deletedFileRetentionDuration", DEFAULT_TOMBSTONE_MILLIS);
     const int64_t cutoff = clock_wall_micros() / 1000 - retention;
-    for (uint32_t i = 0; i < snapshot->tombstones.count; i++) {
-        const FileAction *tombstone = snapshot->tombstones.items[i];
+    FileActionList all;
+    TRY(snapshot_tombstones(snapshot, arena, &all, error));
+    for (uint32_t i = 0; i < all.count; i++) {
+        const FileAction *tombstone = all.items[i];
         if (tombstone->millis > cutoff) TRY(LIST_APPEND(arena, error, out, tombstone));
     }
     return STATUS_OK;

@@ -15,7 +15,7 @@
 #include <time.h>
 
 enum {
-    DEFAULT_CHECKPOINT_INTERVAL = 10,
+
     COMMITS_PER_COMPACTION = 20, /* Only where checkpoints lie further apart than that. */
     MOST_LOST_RACES = 1000,
     MOST_FAILED_PUTS = 3,
@@ -177,8 +177,7 @@ static void follow_up(const Commit *commit, Arena *scratch)
     if (checksum_write(snapshot, commit->id, scratch, &error) != STATUS_OK) {
         warn_failed(commit, "checksum", &error);
     }
-    const int64_t interval =
-        table_integer(&snapshot->metadata, "delta.checkpointInterval", DEFAULT_CHECKPOINT_INTERVAL);
+    const int64_t interval = checkpoint_interval(&snapshot->metadata);
     if (snapshot->version == 0 || interval <= 0) return;
     const int64_t since_checkpoint = snapshot->version % interval;
     if (since_checkpoint == 0) {

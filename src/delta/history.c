@@ -66,7 +66,15 @@ Status history_commit_time(const Snapshot *snapshot, CommitTime *commit, Arena *
 
 Status history_list(const Snapshot *snapshot, Arena *arena, LogListing *out, Error *error)
 {
-    TRY(log_list(snapshot->runtime->store, snapshot->folder, 0, true, arena, out, error));
+    return history_list_from(snapshot, 0, arena, out, error);
+}
+
+Status history_list_from(const Snapshot *snapshot, int64_t first, Arena *arena, LogListing *out,
+                         Error *error)
+{
+    enum { LOOK_BACK = 100 };
+    TRY(log_list(snapshot->runtime->store, snapshot->folder, MAX(first - LOOK_BACK, 0), true, arena,
+                 out, error));
     CommitList *commits = &out->commits;
     while (commits->count && commits->items[commits->count - 1].version > snapshot->version) {
         commits->count--;

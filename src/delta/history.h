@@ -10,6 +10,11 @@
 MUST_CHECK Status history_list(const Snapshot *snapshot, Arena *arena, LogListing *out,
                                Error *error);
 
+/* The same for the versions from `first` on, and some before them. As in Spark, only those can
+ * raise a time. */
+MUST_CHECK Status history_list_from(const Snapshot *snapshot, int64_t first, Arena *arena,
+                                    LogListing *out, Error *error);
+
 /* The version that was the latest at that time. A time before the earliest version or after the
  * last commit is an error, as the answer could still change. */
 MUST_CHECK Status history_version_at(const Snapshot *latest, int64_t micros, Arena *arena,

@@ -20,12 +20,35 @@ static int64_t midnight_before(int64_t age_millis)
     return millis - millis % DAY_MILLIS;
 }
 
+static int64_t expiry_time(const Snapshot *snapshot)
+{
+    return midnight_before(table_duration_millis(&snapshot->metadata, "delta.logRetentionDuration",
+                                                 DEFAULT_RETENTION_MILLIS));
+}
+
+/* Spares a long log its listing, by bisection: nothing can go until the first checkpoint after the
+ * oldest commit has expired. */
+static Status is_cleanup_due(const Snapshot *snapshot, Arena *scratch, bool *out, Error *error)
+{
+    int64_t oldest = snapshot->version;
+    for (int64_t missing = -1, probe = 0; probe < oldest; probe = oldest - (oldest - missing) / 2) {
+        bool exists;
+        TRY(log_has_commit(snapshot->runtime->store, snapshot->folder, probe, scratch, &exists,
+                           error));
+        *(exists ? &oldest : &missing) = probe;
+    }
+    const int64_t interval = MAX(checkpoint_interval(&snapshot->metadata), 1);
+    CommitTime next = {oldest + MIN(interval - oldest % interval, snapshot->version - oldest)};
+    TRY(history_commit_time(snapshot, &next, scratch, error));
+    *out = next.millis <= expiry_time(snapshot);
+    return STATUS_OK;
+}
+
 /* The newest checkpoint up to which all commits have expired, or NULL. */
 static Status find_cutoff(const Snapshot *snapshot, const LogListing *log, Arena *scratch,
                           const Checkpoint **out, Error *error)
 {
-    const int64_t cutoff = midnight_before(table_duration_millis(
-        &snapshot->metadata, "delta.logRetentionDuration", DEFAULT_RETENTION_MILLIS));
+    const int64_t cutoff = expiry_time(snapshot);
     int64_t expired = NO_VERSION;
     /* A remote listing has the times of the files, at no cost. */
     const bool is_timed = store_is_remote(snapshot->runtime->store, snapshot->folder) &&
@@ -134,6 +157,9 @@ Status log_clean_up(const Snapshot *snapshot, Arena *scratch, Error *error)
 {
     const Metadata *metadata = &snapshot->metadata;
     if (!table_flag(metadata, "delta.enableExpiredLogCleanup", true)) return STATUS_OK;
+    bool is_due = snapshot->version < LONG_LOG;
+    if (!is_due) TRY(is_cleanup_due(snapshot, scratch, &is_due, error));
+    if (!is_due) return STATUS_OK;
     LogListing log;
     const bool with_times = store_is_remote(snapshot->runtime->store, snapshot->folder);
     TRY(log_list(snapshot->runtime->store, snapshot->folder, 0, with_times, scratch, &log, error));

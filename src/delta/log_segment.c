@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { VERSION_DIGITS = 20, PART_DIGITS = 10 };
+enum { VERSION_DIGITS = 20, PART_DIGITS = 10, MOST_PROBES = 100 };
 
 const char *log_path(const char *folder, const char *name, Arena *arena, Error *error)
 {
@@ -137,6 +137,33 @@ static int64_t hinted_version(Store *store, const char *folder, Arena *arena)
         json_as_integer(json_member(json_parse(text, arena, &ignored), "version"), &version);
     }
     return MAX(version, 0);
+}
+
+Status log_has_commit(Store *store, const char *folder, int64_t version, Arena *scratch, bool *out,
+                      Error *error)
+{
+    const char *path = log_file_path(folder, version, "json", scratch, error);
+    NEED(path);
+    return store_exists(store, path, out, error);
+}
+
+Status log_list_after(Store *store, const char *folder, int64_t version, Arena *arena,
+                      LogListing *out, Error *error)
+{
+    if (store_is_remote(store, folder) || version < LONG_LOG)
+        return log_list(store, folder, version + 1, false, arena, out, error);
+    *out = (LogListing){.latest = NO_VERSION};
+    int64_t next = version + 1;
+    for (bool exists = true; exists && next - version <= MOST_PROBES; next += exists) {
+        TRY(log_has_commit(store, folder, next, arena, &exists, error));
+        if (exists) TRY(LIST_APPEND(arena, error, &out->commits, (CommitTime){out->latest = next}));
+    }
+    /* Anything beyond is a new commit or lies behind a gap, and only a listing tells which. */
+    bool goes_on;
+    TRY(log_has_commit(store, folder, next + 1, arena, &goes_on, error));
+    if (goes_on || next - version > MOST_PROBES || hinted_version(store, folder, arena) >= next)
+        return log_list(store, folder, version + 1, false, arena, out, error);
+    return STATUS_OK;
 }
 
 Status log_expect_hint(Store *store, const char *folder, Arena *arena, Error *error)

@@ -43,6 +43,19 @@ typedef struct {
 MUST_CHECK Status log_list(Store *store, const char *folder, int64_t first, bool with_times,
                            Arena *arena, LogListing *out, Error *error);
 
+/* From this many versions on, a listing of the whole log costs more than a few looks at single
+ * files. */
+enum { LONG_LOG = 200 };
+
+/* The same for what follows a version whose commit the caller finds unchanged afterward. A local
+ * folder can only be listed whole, so a long log is probed instead, which may leave out
+ * checkpoints. */
+MUST_CHECK Status log_list_after(Store *store, const char *folder, int64_t version, Arena *arena,
+                                 LogListing *out, Error *error);
+
+MUST_CHECK Status log_has_commit(Store *store, const char *folder, int64_t version, Arena *scratch,
+                                 bool *out, Error *error);
+
 /* The oldest version that a whole listing can rebuild, or NO_VERSION. */
 int64_t log_earliest_version(const LogListing *listing);
 

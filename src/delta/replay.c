@@ -112,17 +112,57 @@ Status replay_read_segment(Runtime *runtime, const char *folder, const LogSegmen
     return log_entry_append(out, &commits, arena, error);
 }
 
-/* Takes those of `files` on which `newest` has no later word. */
+/* The file actions of a checkpoint or of some commits, as they were read. */
+typedef struct ActionRun {
+    const struct ActionRun *before;
+    FileActionList files;
+} ActionRun;
+
+static Status add_run(Snapshot *snapshot, const FileActionList *files, Arena *layer, Error *error)
+{
+    NEED(snapshot->runs =
+             arena_copy(layer, &(ActionRun){snapshot->runs, *files}, sizeof(ActionRun), error));
+    return STATUS_OK;
+}
+
+Status snapshot_tombstones(const Snapshot *snapshot, Arena *arena, FileActionList *out,
+                           Error *error)
+{
+    LIST(const ActionRun *) runs = {0};
+    for (const ActionRun *run = snapshot->runs; run; run = run->before) {
+        TRY(LIST_APPEND(arena, error, &runs, run));
+    }
+    FileActionList actions = {0};
+    while (runs.count) {
+        const ActionRun *run = runs.items[--runs.count];
+        for (uint32_t i = 0; i < run->files.count; i++) {
+            /* An add matters only where it can follow a remove. */
+            if (run->before || run->files.items[i]->is_remove)
+                TRY(LIST_APPEND(arena, error, &actions, run->files.items[i]));
+        }
+    }
+    FileSet newest;
+    TRY(file_set_create(&actions, arena, &newest, error));
+    *out = (FileActionList){0};
+    for (uint32_t i = 0; i < actions.count; i++) {
+        const FileAction *file = actions.items[i];
+        if (file->is_remove && file_set_find(&newest, file) == file)
+            TRY(LIST_APPEND(arena, error, out, file));
+    }
+    return STATUS_OK;
+}
+
+/* Takes the adds of `files` on which `newest` has no later word. */
 static Status keep_files(Snapshot *snapshot, const FileActionList *files, const FileSet *newest,
                          Arena *arena, Error *error)
 {
     for (uint32_t i = 0; i < files->count; i++) {
         const FileAction *file = files->items[i];
+        if (file->is_remove) continue;
         const FileAction *last = file_set_find(newest, file);
         if (last && last != file) continue;
-        FileActionList *list = file->is_remove ? &snapshot->tombstones : &snapshot->files;
-        TRY(LIST_APPEND(arena, error, list, file));
-        if (!file->is_remove) snapshot->size += (uint64_t)file->size;
+        TRY(LIST_APPEND(arena, error, &snapshot->files, file));
+        snapshot->size += (uint64_t)file->size;
     }
     return STATUS_OK;
 }
@@ -220,7 +260,7 @@ static Status take_definition(Snapshot *snapshot, const LogEntry *before, const 
 }
 
 Status replay_build(Snapshot *snapshot, const LogEntry *checkpoint, const Snapshot *earlier,
-                    const LogEntry *commits, Arena *arena, Error *error)
+                    const LogEntry *commits, Arena *layer, Arena *arena, Error *error)
 {
     const LogEntry before = checkpoint ? *checkpoint
                                        : (LogEntry){
@@ -242,10 +282,13 @@ Status replay_build(Snapshot *snapshot, const LogEntry *checkpoint, const Snapsh
         if (!domain->is_removed) TRY(LIST_APPEND(arena, error, &snapshot->domains, *domain));
     }
 
+    snapshot->runs = earlier ? earlier->runs : NULL;
+    if (checkpoint) TRY(add_run(snapshot, &checkpoint->files, layer, error));
+    TRY(add_run(snapshot, &commits->files, layer, error));
     FileSet newest;
     TRY(file_set_create(&commits->files, arena, &newest, error));
     TRY(keep_files(snapshot, &before.files, &newest, arena, error));
-    if (earlier) TRY(keep_files(snapshot, &earlier->tombstones, &newest, arena, error));
+
     TRY(keep_files(snapshot, &commits->files, &newest, arena, error));
     return file_zones_create(snapshot->runtime, &snapshot->metadata, &snapshot->files, arena,
                              &snapshot->zones, error);

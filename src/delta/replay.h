@@ -20,9 +20,9 @@ MUST_CHECK Status replay_reconcile(LogEntry *commits, Arena *arena, Error *error
 
 /* Fills a snapshot that has its runtime, folder and version: with `commits`, on top of either a
  * `checkpoint` or an `earlier` snapshot; the other is NULL. The result points into the actions of
- * all three, but into nothing else of `earlier`. */
+ * all three, and into the `layer` of `earlier`, but into nothing else of it. */
 MUST_CHECK Status replay_build(Snapshot *snapshot, const LogEntry *checkpoint,
-                               const Snapshot *earlier, const LogEntry *commits, Arena *arena,
-                               Error *error);
+                               const Snapshot *earlier, const LogEntry *commits, Arena *layer,
+                               Arena *arena, Error *error);
 
 #endif

@@ -156,7 +156,8 @@ static Status advance(const Snapshot *snapshot, int64_t version, Arena *expectin
     LogEntry commits;
     TRY(replay_read_commits(runtime, folder, snapshot->version + 1, version, &next->layer->arena,
                             &commits, error));
-    TRY(replay_build(&next->snapshot, NULL, snapshot, &commits, &next->arena, error));
+    TRY(replay_build(&next->snapshot, NULL, snapshot, &commits, &next->layer->arena, &next->arena,
+                     error));
     *out = &next->snapshot;
     return STATUS_OK;
 }
@@ -182,7 +183,8 @@ Status snapshot_amend(const Snapshot *snapshot, Text actions, Arena *arena, cons
     next->snapshot.is_amended = true;
     LogEntry entry = {0};
     TRY(log_entry_parse(actions, &next->layer->arena, &entry, error));
-    TRY(replay_build(&next->snapshot, NULL, snapshot, &entry, &next->arena, error));
+    TRY(replay_build(&next->snapshot, NULL, snapshot, &entry, &next->layer->arena, &next->arena,
+                     error));
     *out = &next->snapshot;
     return STATUS_OK;
 }
@@ -254,7 +256,8 @@ static Status load(Runtime *runtime, const char *folder, int64_t version, Arena 
     TRY(read_start(shared, &segment, scratch, &checkpoint, error));
     TRY(replay_read_segment(runtime, folder, &segment, scratch, &shared->layer->arena, &commits,
                             error));
-    TRY(replay_build(&shared->snapshot, &checkpoint, NULL, &commits, &shared->arena, error));
+    TRY(replay_build(&shared->snapshot, &checkpoint, NULL, &commits, &shared->layer->arena,
+                     &shared->arena, error));
     *out = &shared->snapshot;
     return STATUS_OK;
 }
@@ -265,8 +268,7 @@ static Status refresh(SharedSnapshot *cached, Arena *scratch, Arena *arena, cons
 {
     const Snapshot *old = &cached->snapshot;
     LogListing listing;
-    TRY(log_list(old->runtime->store, old->folder, old->version + 1, false, scratch, &listing,
-                 error));
+    TRY(log_list_after(old->runtime->store, old->folder, old->version, scratch, &listing, error));
     bool is_anchored;
     TRY(snapshot_is_anchored(old, &is_anchored, error));
     if (!is_anchored) return STATUS_OK;

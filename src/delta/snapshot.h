@@ -25,12 +25,17 @@ typedef struct {
      * where a scan gets it from. `row_count` counts deleted rows too. */
     Zones zones;
 
-    FileActionList tombstones;
+    const struct ActionRun *runs; /* For snapshot_tombstones. */
     ApplicationList applications;
     DomainList domains;
 
     bool is_amended; /* It holds changes that are not committed, whose new files have no row ids. */
 } Snapshot;
+
+/* The removes on which no later action has a word, oldest first. They are found on demand: few
+ * statements need them, and a table that streams has many. */
+MUST_CHECK Status snapshot_tombstones(const Snapshot *snapshot, Arena *arena, FileActionList *out,
+                                      Error *error);
 
 /* Zeroed, it means the latest version. */
 typedef struct {

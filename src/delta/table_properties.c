@@ -215,3 +215,9 @@ int64_t table_duration_millis(const Metadata *metadata, const char *key, int64_t
     int64_t value;
     return text && parse_duration(text, &value) ? value : otherwise;
 }
+
+int64_t checkpoint_interval(const Metadata *metadata)
+{
+    enum { DEFAULT_INTERVAL = 10 };
+    return table_integer(metadata, "delta.checkpointInterval", DEFAULT_INTERVAL);
+}

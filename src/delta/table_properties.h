@@ -23,4 +23,7 @@ bool table_flag(const Metadata *metadata, const char *key, bool otherwise);
 int64_t table_integer(const Metadata *metadata, const char *key, int64_t otherwise);
 int64_t table_duration_millis(const Metadata *metadata, const char *key, int64_t otherwise);
 
+/* In commits; 0 or less for none. */
+int64_t checkpoint_interval(const Metadata *metadata);
+
 #endif

@@ -181,15 +181,16 @@ static Status append_vector_file(const Transaction *transaction, const DeletionV
 
 Status transaction_remove_vector_files(Transaction *transaction, Error *error)
 {
-    const FileActionList *tombstones = &transaction->snapshot->tombstones;
+    FileActionList tombstones;
+    TRY(snapshot_tombstones(transaction->snapshot, transaction->arena, &tombstones, error));
     FileActionList files = {0};
-    for (uint32_t i = 0; i < tombstones->count; i++) {
-        const DeletionVector *vector = tombstones->items[i]->deletion_vector;
+    for (uint32_t i = 0; i < tombstones.count; i++) {
+        const DeletionVector *vector = tombstones.items[i]->deletion_vector;
         if (vector) TRY(append_vector_file(transaction, vector, &files, error));
     }
     FileSet distinct, logged;
     TRY(file_set_create(&files, transaction->arena, &distinct, error));
-    TRY(file_set_create(tombstones, transaction->arena, &logged, error));
+    TRY(file_set_create(&tombstones, transaction->arena, &logged, error));
     transaction_keep_data(transaction);
     for (uint32_t i = 0; i < files.count; i++) {
         const FileAction *file = files.items[i];

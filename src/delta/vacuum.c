@@ -294,7 +294,9 @@ Status vacuum_find(const Snapshot *snapshot, int64_t retention_millis, bool is_l
     };
     NEED(search.root = store_true_path(search.store, snapshot->folder, arena, error));
     TRY(note_actions(&search, &snapshot->files, false));
-    TRY(note_actions(&search, &snapshot->tombstones, true));
+    FileActionList tombstones;
+    TRY(snapshot_tombstones(snapshot, arena, &tombstones, error));
+    TRY(note_actions(&search, &tombstones, true));
     if (is_lite || retention_millis > vacuum_default_retention(&snapshot->metadata)) {
         TRY(note_logged_removes(&search, is_lite));
     }

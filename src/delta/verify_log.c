@@ -149,7 +149,7 @@ static Status compare_checkpoint(const Verification *verification, const Checkpo
                         error));
     if (!logged) return STATUS_OK;
     Snapshot stored = {verification->runtime, verification->folder, checkpoint->version};
-    TRY(replay_build(&stored, &entry, NULL, &(LogEntry){0}, scratch, error));
+    TRY(replay_build(&stored, &entry, NULL, &(LogEntry){0}, scratch, scratch, error));
     TRY(compare_definition(logged, stored.protocol_json, stored.metadata_json, scratch, error));
     TRY(compare_files(logged, &stored, scratch, error));
     return compare_named_actions(logged, &stored, error);

@@ -58,7 +58,11 @@ def copy(landing, rest="JSON"):
 
 
 def ids(silt):
-    return sorted(DeltaTable(silt / "t").to_pyarrow_table(columns=["id"])["id"].to_pylist())
+    return sorted(
+        DeltaTable(silt / "t")
+        .to_pyarrow_table(columns=["id"], engine="datafusion")["id"]
+        .to_pylist()
+    )
 
 
 def test_copy_into_loads_each_file_once(silt, landing):

@@ -181,6 +181,18 @@ def test_auto_compaction(silt, table, session, files):
     assert info["operationParameters"].get("auto") == ("true" if files == 1 else None)
 
 
+def test_auto_compaction_spares_a_file_until_the_others_match_it(silt):
+    def append(rows):
+        silt.run(
+            "SET autoCompact.enabled = true; SET autoCompact.minNumFiles = 3; "
+            f"INSERT INTO t SELECT id, xxhash64(id) FROM range({rows})"
+        )
+        return silt.rows(COUNTS)[0][0]
+
+    silt.run("CREATE TABLE t (id BIGINT, n BIGINT)")
+    assert [append(rows) for rows in (40_000, 10, 10, 30_000, 20_000)] == [1, 2, 2, 2, 1]
+
+
 def test_failed_auto_compaction_leaves_the_write_committed(silt):
     silt.run(f"CREATE TABLE t (id BIGINT, n BIGINT); {inserts(1, 5)}")
     (silt / "t" / last_actions(silt, "add")[0]["path"]).write_bytes(b"not Parquet")

@@ -23,6 +23,13 @@ static const char *live_paths(Fixture *fixture)
     return list_paths(fixture, &open_table(fixture)->files);
 }
 
+static const char *removed_paths(Fixture *fixture, const Snapshot *snapshot)
+{
+    FileActionList removed;
+    ASSERT_OK(fixture, snapshot_tombstones(snapshot, &fixture->arena, &removed, &fixture->error));
+    return list_paths(fixture, &removed);
+}
+
 static void assert_refused(Fixture *fixture, AsOf as_of, ErrorClass expected)
 {
     const Snapshot *snapshot;
@@ -42,7 +49,7 @@ static void newest_action_on_a_file_wins(void **state)
     put_commit(fixture, 2, ADD("a") ADD("c"));
     const Snapshot *snapshot = open_table(fixture);
     assert_string_equal(list_paths(fixture, &snapshot->files), "a c");
-    assert_string_equal(list_paths(fixture, &snapshot->tombstones), "b");
+    assert_string_equal(removed_paths(fixture, snapshot), "b");
     ASSERT_OK(fixture, try_open(fixture, (AsOf){AS_OF_VERSION, 1}, &snapshot));
     assert_string_equal(list_paths(fixture, &snapshot->files), "c");
     assert_refused(fixture, (AsOf){AS_OF_VERSION, 3}, ERROR_DELTA_VERSION_NOT_FOUND);
@@ -190,7 +197,7 @@ static void a_checkpoint_carries_the_whole_state(void **state)
     assert_int_equal(snapshot->applications.items[0].version, 4);
     assert_int_equal(snapshot->domains.count, 1);
     assert_string_equal(snapshot->domains.items[0].name, "kept");
-    assert_string_equal(list_paths(fixture, &snapshot->tombstones), "recent");
+    assert_string_equal(removed_paths(fixture, snapshot), "recent");
     assert_int_equal(snapshot->files.count, 1);
     const FileAction *file = snapshot->files.items[0];
     assert_true(text_is(file->path, "a%20b") && text_is(file->tags.items[0].value, "v"));

@@ -48,6 +48,11 @@ static Status inherit_properties(Flow *flow, Metadata *metadata)
 {
     Command *command = flow->command;
     Properties all = {0};
+    /* Batches are many, and each checkpoint repeats a week's removed files. */
+    if (!flow->table &&
+        !properties_get_folded(&metadata->configuration, "delta.checkpointInterval"))
+        TRY(properties_set(&all, "delta.checkpointInterval", "100", command->arena,
+                           command->error));
     if (flow->table)
         TRY(properties_merge(&all, &flow->table->metadata.configuration, command->arena,
                              command->error));

@@ -359,8 +359,8 @@ static Status build_table(Joiner *joiner, Plan *left, bool may_narrow_left)
         types[i] = key->right->type;
         nulls_match[i] = key->nulls_match;
         TRY(append_expr(execution->planner, &left_keys, key->left));
-        if (key->nulls_match || join_keeps_unmatched_left(join->kind) || !may_narrow_left) continue;
-        TRY(join_filter_apply(execution->planner, left, key->left, keys.columns[i]));
+        if (join_keeps_unmatched_left(join->kind) || !may_narrow_left) continue;
+        TRY(join_filter_apply(execution->planner, left, key, keys.columns[i]));
     }
     NEED(joiner->left_keys =
              program_create(execution, &left->outputs, left_keys.items, left_keys.count));

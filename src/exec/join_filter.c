@@ -14,8 +14,10 @@ enum {
 };
 
 /* The scan whose rows all pass `*key` up to `plan` unchanged, with the key restated over it. A row
- * that an outer join on the way pads instead has a NULL key, which matches nothing either. */
-static Status find_scan(Planner *planner, Plan *plan, const Expr **key, Plan **out)
+ * that an outer join on the way pads instead has a NULL key, which matches nothing either, unless
+ * `keeps_nulls`. */
+static Status find_scan(Planner *planner, Plan *plan, bool keeps_nulls, const Expr **key,
+                        Plan **out)
 {
     const Expr *column = (*key)->kind == EXPR_CAST ? (*key)->arguments[0] : *key;
     while (column->kind == EXPR_FIELD) {
@@ -27,9 +29,10 @@ static Status find_scan(Planner *planner, Plan *plan, const Expr **key, Plan **o
     if (plan->kind == PLAN_PROJECT)
         NEED(*key = substitute_columns(planner, *key, &plan->outputs, &plan->values));
     uint32_t open_inputs = plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER;
-    if (plan->kind == PLAN_JOIN) open_inputs = plan->join.kind == JOIN_SINGLE ? 1 : 2;
+    if (plan->kind == PLAN_JOIN && !keeps_nulls)
+        open_inputs = plan->join.kind == JOIN_SINGLE ? 1 : 2;
     for (uint32_t i = 0; i < open_inputs && !*out; i++) {
-        TRY(find_scan(planner, plan->inputs.items[i], key, out));
+        TRY(find_scan(planner, plan->inputs.items[i], keeps_nulls, key, out));
     }
     return STATUS_OK;
 }
@@ -230,21 +233,36 @@ static bool is_worth_examining(const Scan *scan, uint32_t key_count)
            key_count <= MIN(size / BYTES_PER_KEY, MOST_EXAMINED_ROWS);
 }
 
-Status join_filter_apply(Planner *planner, Plan *left, const Expr *key, const Vector *values)
+/* `nullable` is the key, if rows in which that is NULL must pass too. */
+static Status add_condition(Planner *planner, ExprList *conditions, const Expr *condition,
+                            const Expr *nullable)
 {
+    ExprContext *context = &planner->exprs;
+    if (nullable)
+        condition = expr_form(context, EXPR_OR, EXPRS(condition, expr_is_null(context, nullable)));
+    return append_expr(planner, conditions, expr_simplify(context, condition));
+}
+
+Status join_filter_apply(Planner *planner, Plan *left, const JoinKey *join_key,
+                         const Vector *values)
+{
+    const Expr *key = join_key->left;
+    const bool keeps_nulls =
+        join_key->nulls_match && values->nulls && memchr(values->nulls, 1, values->count);
     Plan *plan = NULL;
-    if (!type_is_nested(key->type)) TRY(find_scan(planner, left, &key, &plan));
+    if (!type_is_nested(key->type)) TRY(find_scan(planner, left, keeps_nulls, &key, &plan));
     uint32_t extremes[2];
     if (!plan || expr_may_fail(key) || !find_extremes(values, extremes)) return STATUS_OK;
 
     Scan *scan = &plan->scan;
-    const Expr *between = lies_between(planner, key, values, extremes);
-    TRY(append_expr(planner, &scan->filters, expr_simplify(&planner->exprs, between)));
+    const Expr *nullable = keeps_nulls ? key : NULL;
+    TRY(add_condition(planner, &scan->filters, lies_between(planner, key, values, extremes),
+                      nullable));
     const Expr *hint = NULL;
     if (is_worth_examining(scan, values->count)) {
         TRY(list_keys(planner, key, values, &hint));
         if (!hint) TRY(cover_keys(planner, key, values, extremes, &hint));
     }
-    if (hint) TRY(append_expr(planner, &scan->hints, expr_simplify(&planner->exprs, hint)));
+    if (hint) TRY(add_condition(planner, &scan->hints, hint, nullable));
     return scan_choose_files(planner, plan);
 }

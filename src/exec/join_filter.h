@@ -4,11 +4,12 @@
 
 #include "plan/plan.h"
 
-/* Tells the scan that `key` comes from, if there is one, that only rows between the least and the
- * greatest of `values` matter. As a hint to skip files, row groups and pages by, it gets the values
- * themselves if they are few, or else some ranges that cover them. Both narrow what a write has
- * read, too. `values` is flat. */
-MUST_CHECK Status join_filter_apply(Planner *planner, Plan *left, const Expr *key,
+/* Tells the scan that the left of `join_key` comes from, if there is one, that only rows between
+ * the least and the greatest of `values` matter, and those with NULL if one of `values` can match
+ * that. As a hint to skip files, row groups and pages by, it gets the values themselves if they are
+ * few, or else some ranges that cover them. Both narrow what a write has read, too. `values` is
+ * flat. */
+MUST_CHECK Status join_filter_apply(Planner *planner, Plan *left, const JoinKey *join_key,
                                     const Vector *values);
 
 #endif

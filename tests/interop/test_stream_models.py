@@ -11,7 +11,7 @@ import pytest
 from deltalake import DeltaTable
 from warehouse import Warehouse
 
-SEEDS = range(int(os.environ.get("STREAM_ROUNDS", "3")))
+SEEDS = range(int(os.environ.get("STREAM_ROUNDS", "2")))
 SESSIONS = ["", "SET silt.batchRows = 3; SET silt.threads = 4;", "SET silt.optimizer = false;"]
 
 

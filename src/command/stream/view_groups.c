@@ -252,6 +252,8 @@ Status change_groups(Flow *flow, ViewPlan *added, ViewPlan *removed, RowChanges 
     const uint32_t key_count = groups->aggregate.keys.count;
     Plan *rows = plan_parts(planner, groups, false);
     if (removed) rows = plan_union(planner, rows, plan_parts(planner, *removed->groups, true));
+    /* The view is written in this order too, so a later refresh finds its rows in few pages. */
+    if (!flow->before) rows = sort_by_keys(planner, rows, key_count);
     HeldRows changes, old, new;
     KeyedState state;
     TRY(hold_rows(flow, rows, &changes));

@@ -99,17 +99,25 @@ Plan *drop_known_keys(Flow *flow, Plan *rows, const ExprList *keys, const Expr *
     StateRows state;
     if (!schema || state_rows_open(flow, schema, &state) != STATUS_OK) return NULL;
 
+    ExprList columns = {0};
+    HeldRows all, repeated, fresh;
+    TRY_OR_NULL(append_exprs(planner, &columns, &rows->outputs));
+    TRY_OR_NULL(hold_rows(flow, rows, &all));
+    /* Only the batch's keys are looked up, as the state may be far larger. */
+    Plan *wanted = keys_with_expiry(
+        flow, plan_rename(planner, read_held_rows(flow, &all), &columns), keys, time);
     Plan *known = filter_by_last(flow, state_rows_scan(&state, false), COMPARE_GREATER_OR_EQUAL,
                                  flow->watermark.before);
+    TRY_OR_NULL(
+        hold_rows(flow, join_on_keys(planner, known, wanted, keys->count, JOIN_SEMI), &repeated));
+    known = read_held_rows(flow, &repeated);
     Join join = {JOIN_ANTI};
     for (uint32_t i = 0; known && i < keys->count; i++) {
         TRY_OR_NULL(append_expr(planner, &join.conditions,
                                 expr_compare(&planner->exprs, COMPARE_NOT_DISTINCT, keys->items[i],
                                              known->outputs.items[i])));
     }
-    ExprList columns = {0};
-    HeldRows fresh;
-    TRY_OR_NULL(append_exprs(planner, &columns, &rows->outputs));
+    rows = plan_rename(planner, read_held_rows(flow, &all), &columns);
     TRY_OR_NULL(hold_rows(flow, plan_join(planner, rows, known, join), &fresh));
 
     state_rows_take_small(&state, fresh.rows->row_count);
@@ -119,8 +127,8 @@ Plan *drop_known_keys(Flow *flow, Plan *rows, const ExprList *keys, const Expr *
     Plan *added = keys_with_expiry(
         flow, plan_rename(planner, read_held_rows(flow, &fresh), &columns), keys, time);
     added = plan_union(planner, state_rows_scan(&state, true), added);
-    TRY_OR_NULL(state_rows_save(
-        &state, filter_by_last(flow, added, COMPARE_GREATER_OR_EQUAL, flow->watermark.after)));
+    added = filter_by_last(flow, added, COMPARE_GREATER_OR_EQUAL, flow->watermark.after);
+    TRY_OR_NULL(state_rows_save(&state, sort_by_keys(planner, added, keys->count)));
     return plan_rename(planner, read_held_rows(flow, &fresh), &columns);
 }
 

@@ -33,7 +33,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
     snappy libzstd liblz4 libdeflate zlib libbrotlidec liblzma libxxhash libpcre2-8 libutf8proc
     libmd expat)
 # These are loaded at their first use, so only their headers are needed here.
-pkg_check_modules(LOADED REQUIRED libcurl>=7.85 libcrypto>=3)
+pkg_check_modules(LOADED REQUIRED libcurl>=7.85 libcrypto>=3 rdkafka>=2)
 find_package(BZip2 REQUIRED) # Debian's has no file for pkg-config.
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 

@@ -81,7 +81,8 @@ test-stores-sanitized: packages-stores sanitized threads-sanitized $(VENV)/ready
 	SILT=$(CURDIR)/build/threads/silt $(FIXED_ADDRESSES) $(PYTEST) tests/stores -m threads
 
 interop: packages-interop all $(JUDGE)/ready
-	SILT=$(CURDIR)/build/silt DELTA_JARS=$(JUDGE)/jars $(JUDGE)/bin/python -m pytest -q tests/judge $(INTEROP)
+	SILT=$(CURDIR)/build/silt DELTA_JARS=$(JUDGE)/jars KAFKA_JARS=$(JUDGE)/kafka \
+	    $(JUDGE)/bin/python -m pytest -q tests/judge $(INTEROP)
 
 lint: packages-lint $(VENV)/ready
 	$(PYTHON) tools/check_layers.py
@@ -110,11 +111,13 @@ $(VENV)/ready: tests/requirements.txt
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-$(JUDGE)/ready: tests/judge/requirements.txt tests/judge/pom.xml
+$(JUDGE)/ready: tests/judge/requirements.txt tests/judge/pom.xml tests/judge/kafka/pom.xml
 	python3 -m venv $(JUDGE)
 	$(JUDGE)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	mvn --batch-mode --quiet --file tests/judge/pom.xml dependency:copy-dependencies \
 	    -DincludeGroupIds=io.delta,io.unitycatalog -DoutputDirectory=$(CURDIR)/$(JUDGE)/jars
+	mvn --batch-mode --quiet --file tests/judge/kafka/pom.xml dependency:copy-dependencies \
+	    -DoutputDirectory=$(CURDIR)/$(JUDGE)/kafka
 	@touch $@
 
 $(STORES)/ready:

@@ -36,6 +36,7 @@ find_missing() {
     library expat libexpat1-dev
     library libcurl libcurl4-openssl-dev
     library libcrypto libssl-dev
+    library rdkafka librdkafka-dev
     [ "$1" != build ] || return 0
 
     library cmocka libcmocka-dev
@@ -46,6 +47,7 @@ find_missing() {
     if [ "$1" = interop ]; then
         program java default-jre-headless
         program mvn maven
+        program openssl openssl
         return 0
     fi
 

@@ -1,4 +1,5 @@
 #include "command/command.h"
+#include "command/stream/source_kafka.h"
 
 #include "base/system.h"
 #include "command/block.h"
@@ -89,6 +90,10 @@ const TableFunction command_table_functions[] = {
      0,
      0,
      plan_last_query_metrics},
+    {{"read_kafka", "option any...", "table", "The records of Kafka topics. Options are named."},
+     1,
+     UINT32_MAX,
+     plan_read_kafka},
     {{"table_files", "table string", "table", "A row for each live file of a table."},
      1,
      1,

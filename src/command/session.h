@@ -18,6 +18,7 @@ typedef struct {
 } QueryMetrics;
 
 typedef struct Block Block;
+typedef struct KafkaConnections KafkaConnections;
 
 typedef struct {
     Memory memory;
@@ -30,6 +31,7 @@ typedef struct {
     QueryMetrics last_metrics;
     Block *block; /* The open transaction, or NULL. */
     Arena block_arena;
+    KafkaConnections *kafka; /* NULL until the first use. */
 } Session;
 
 /* `session` is zeroed. Call session_close even if this fails. */

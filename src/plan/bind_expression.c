@@ -175,6 +175,11 @@ static const Expr *bind_call(Binder *binder, const Scope *scope, const Node *nod
     if (is_time_window(node)) return bind_time_window(binder, scope, node);
     if (name_equal(node->text, "input_file_name") && binder->sight != SEES_BUILT_INS)
         return bind_input_file_name(binder, scope, node);
+    if (name_equal(node->text, "secret") &&
+        !(scope->clause && name_equal(scope->clause, "read_kafka"))) {
+        return REFUSE(context, ERROR_UNSUPPORTED_FEATURE,
+                      "`secret` can stand only in the options of read_kafka");
+    }
     if (call_has_lambda(node)) return bind_call_with_lambdas(binder, scope, node);
     return names_an_argument(node) ? bind_call_by_names(binder, scope, node)
                                    : bind_operation(binder, scope, node);

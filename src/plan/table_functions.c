@@ -3,6 +3,7 @@
 #include "column/value_text.h"
 #include "plan/bind_internal.h"
 #include "plan/definition.h"
+#include "plan/table_options.h"
 #include "sql/parse.h"
 #include "store/path.h"
 
@@ -46,13 +47,14 @@ static Plan *plan_range_function(Binder *binder, const TableArguments *arguments
                       (uint64_t)MAX(count, 0));
 }
 
-static Status gather_options(Planner *planner, const TableArguments *arguments, Properties *out)
+Status bind_named_options(Binder *binder, const TableArguments *arguments, uint32_t first,
+                          const char *complaint, Properties *out)
 {
-    for (uint32_t i = 1; i < arguments->count; i++) {
+    Planner *planner = &binder->planner;
+    for (uint32_t i = first; i < arguments->count; i++) {
         const TableArgument *argument = &arguments->items[i];
         if (!argument->name || vector_is_null(argument->value, 0)) {
-            return FAIL(planner->error, ERROR_INVALID_OPTIONS,
-                        "after its path, read_files takes options such as format => 'csv'");
+            return FAIL(planner->error, ERROR_INVALID_OPTIONS, "%s", complaint);
         }
         Buffer text = {.memory = planner->arena->memory};
         format_value(argument->value, 0, planner->runtime->time_zone, &text);
@@ -114,7 +116,9 @@ static Plan *plan_read_files(Binder *binder, const TableArguments *arguments)
     const char *path = bind_text_argument(binder, &arguments->items[0]);
     if (!path || !(path = path_resolve(path, planner->arena, planner->error))) return NULL;
     Properties options = {0};
-    TRY_OR_NULL(gather_options(planner, arguments, &options));
+    TRY_OR_NULL(bind_named_options(
+        binder, arguments, 1, "after its path, read_files takes options such as format => 'csv'",
+        &options));
 
     const char *format_name = take_option(&options, "format");
     const FileFormat *format = format_name ? file_format_find(format_name) : NULL;

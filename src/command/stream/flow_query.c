@@ -1,5 +1,6 @@
 /* flow_query.c: binds the query of a flow, in which each STREAM stands for what is new there. */
 #include "column/value_text.h"
+#include "command/stream/source_kafka.h"
 #include "command/stream/stateful.h"
 #include "plan/bind_internal.h"
 
@@ -8,6 +9,7 @@ static const struct {
     StreamSource *source;
 } functions[] = {
     {"read_files", stream_files},
+    {"read_kafka", stream_kafka},
     {"rate", stream_rate},
 };
 

@@ -2,6 +2,7 @@
 #include "base/time_zone.h"
 #include "expr/coercion.h"
 #include "expr/function.h"
+#include "expr/functions/secret_reference.h"
 
 static const Expr *resolve_now(Resolution *call)
 {
@@ -38,6 +39,20 @@ static const Expr *resolve_file_name(Resolution *call)
     return REFUSE(call->context, ERROR_UNSUPPORTED_FEATURE, "input_file_name cannot stand here");
 }
 
+/* The binder allows it only where the reference will be expanded. */
+static const Expr *resolve_secret(Resolution *call)
+{
+    ExprContext *context = call->context;
+    const Vector *scope = constant_argument(call, 0),
+                 *key = scope ? constant_argument(call, 1) : NULL;
+    if (!key) return NULL;
+    if (vector_is_null(scope, 0) || vector_is_null(key, 0))
+        return REFUSE(context, ERROR_INVALID_PARAMETER_VALUE, "secret takes no NULL");
+    const char *reference = secret_reference(vector_text(scope, 0), vector_text(key, 0),
+                                             context->arena, context->error);
+    return reference ? expr_string(context, text_of(reference)) : NULL;
+}
+
 /* clang-format off */
 const ScalarFunction session_functions[] = {
     {{"current_timestamp now getdate", "", "timestamp", "When the statement began."},
@@ -58,6 +73,9 @@ const ScalarFunction session_functions[] = {
      .resolve = resolve_name, .variant = SESSION_VERSION},
     {{"input_file_name", "", "string", "The URL of the row's file; empty if it has none."},
      .resolve = resolve_file_name},
+    {{"secret", "scope string, key string", "string",
+      "In a credential of `read_kafka`: the environment variable `SILT_SECRET_SCOPE_KEY`."},
+     .resolve = resolve_secret},
     {{"spark_partition_id", "", "int", "0, as all rows are one partition."},
      .resolve = resolve_partition},
     {{0}},

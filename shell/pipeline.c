@@ -21,6 +21,7 @@ static const double longest_sleep = 0.2;
 typedef struct {
     Shell *shell;
     double round_started_at;
+    double interval;
     double drawn_at;
     size_t drawn_lines; /* On a terminal, those that the next drawing replaces. */
     Bytes troubles;     /* The lines of the round before about tables that could not run. */
@@ -147,7 +148,7 @@ static void show_round(Monitor *monitor, const SiltRows *rows)
     const size_t screen_width = terminal_width(STDOUT_FILENO);
     if (!screen_width) {
         log_round(monitor, rows, &text);
-    } else if (!monitor->drawn_lines ||
+    } else if (!monitor->drawn_lines || monitor->interval >= least_redraw_interval ||
                steady_seconds() - monitor->drawn_at >= least_redraw_interval) {
         draw_round(monitor, rows, screen_width, &text);
         monitor->drawn_at = steady_seconds();
@@ -168,16 +169,13 @@ static void sleep_until(double moment)
 static bool finish_round(void *context, const SiltRows *rows)
 {
     Monitor *monitor = context;
-    const Options *options = &monitor->shell->options;
     show_round(monitor, rows);
     if (monitor->shell->output_errno) return false;
-    bool may_rest = !options->runs_once;
+    bool may_rest = !monitor->shell->options.runs_once;
     for (size_t row = 0; row < silt_row_count(rows); row++) {
         may_rest &= !cell_is(rows, row, STATUS, "behind");
     }
-    if (may_rest)
-        sleep_until(monitor->round_started_at +
-                    (options->interval > 0 ? options->interval : default_interval));
+    if (may_rest) sleep_until(monitor->round_started_at + monitor->interval);
     monitor->round_started_at = steady_seconds();
     return !signals_received();
 }
@@ -192,7 +190,8 @@ static void keep_warning(void *context, const char *message)
 ExitStatus run_pipeline(Shell *shell, Script *script)
 {
     if (signals_received()) return EXIT_OK;
-    Monitor monitor = {shell, steady_seconds()};
+    const double interval = shell->options.interval;
+    Monitor monitor = {shell, steady_seconds(), interval > 0 ? interval : default_interval};
     script_skip_mark(script);
     silt_on_warning(shell->session, keep_warning, &monitor);
     const SiltStatus status = silt_run_pipeline(

@@ -148,6 +148,36 @@ def test_a_topic_that_was_created_anew(broker, silt, later):
     assert silt.error(f"{REFRESH} FULL") == LOST
 
 
+def test_one_runner_follows_all_that_happens_to_a_topic(broker, silt, tmp_path):
+    """It keeps its connection, and so whatever librdkafka remembers."""
+    broker.create("lasting")
+    script = tmp_path / "pipeline.sql"
+    options = "startingOffsets => 'earliest', failOnDataLoss => false"
+    script.write_text(define(broker.servers, "lasting", options))
+    silt.run(script.read_text())
+
+    def send(letters, partition, expected):
+        broker.send("lasting", letters, partition)
+        broker.wait_until(lambda: len(values(silt, "SELECT 1")) >= len(expected))
+        assert values(silt, "SELECT 1") == expected
+
+    command = [SILT, "run", script, "-w", silt.folder, "--interval", "100ms"]
+    with subprocess.Popen(command) as runner:
+        try:
+            send("ab", 0, "ab")
+            broker.admin.create_partitions([NewPartitions("lasting", 2)])["lasting"].result()
+            broker.wait_until(lambda: broker.partition_count("lasting") == 2)
+            send("c", 1, "abc")
+            broker.kill()
+            broker.start()
+            send("d", 0, "abcd")
+            broker.delete("lasting")
+            broker.create("lasting")
+            send("efgh", 0, "abcdefgh")
+        finally:
+            runner.terminate()
+
+
 MODULES = "kafkashaded.org.apache.kafka.common.security"
 PLAIN = {
     "sasl.mechanism": "'PLAIN'",
@@ -191,7 +221,7 @@ def test_plain_passwords(broker, connect, monkeypatch):
     }
     assert connect("SASL_SSL", pasted) == ""
     monkeypatch.setenv("SILT_SECRET_KAFKA_PASSWORD", "closed-sesame")
-    assert "Authentication failed" in connect("SASL_PLAINTEXT", PLAIN)
+    assert "STORE_ACCESS_DENIED" in connect("SASL_PLAINTEXT", PLAIN)
 
 
 def test_scram(connect, monkeypatch, tmp_path):

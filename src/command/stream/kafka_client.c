@@ -190,11 +190,12 @@ void kafka_disconnect(KafkaClient *client)
     close_connection(client->library, client->connection);
 }
 
-static Status fail_as_refused(const KafkaClient *client)
+/* Another class tells a runner that waiting will not help. */
+static Status fail_as_refused(const KafkaClient *client, const char *reason)
 {
-    const char *trouble = client->connection->trouble;
-    kafka_fail(client, trouble);
-    if (strstr(trouble, "SCRAM") && client->library->rd_kafka_version() < VERSION_WITH_RIGHT_SCRAM)
+    kafka_fail(client, reason);
+    client->command->error->error_class = ERROR_STORE_ACCESS_DENIED;
+    if (strstr(reason, "SCRAM") && client->library->rd_kafka_version() < VERSION_WITH_RIGHT_SCRAM)
         error_hint(client->command->error, "If the password is right: for SCRAM, Kafka 4 needs "
                                            "librdkafka 2.6.1 or later, and this one is older.");
     return STATUS_FAILED;
@@ -206,7 +207,7 @@ Status kafka_check_wait(KafkaClient *client, int64_t since_nanos, const char *re
     const KafkaConnection *connection = client->connection;
     TRY(runtime_check_canceled(command->runtime, command->error));
     client->library->rd_kafka_poll(client->handle, 0);
-    if (connection->is_refused) return fail_as_refused(client);
+    if (connection->is_refused) return fail_as_refused(client, connection->trouble);
     const uint32_t timeout = client->options->timeout_millis;
     if ((clock_steady_nanos() - since_nanos) / 1000000 < timeout) return STATUS_OK;
     kafka_fail(client, *connection->trouble ? connection->trouble : reason);
@@ -227,7 +228,8 @@ static Status ask(KafkaClient *client, Attempt *attempt, void *request)
         const rd_kafka_resp_err_t code = attempt(client, request, millis);
         if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return STATUS_OK;
         const char *reason = client->library->rd_kafka_err2str(code);
-        if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) return kafka_fail(client, reason);
+        if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
+            return fail_as_refused(client, reason);
         TRY(kafka_check_wait(client, start, reason));
         usleep(PAUSE_MICROS);
     }

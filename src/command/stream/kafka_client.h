@@ -1,7 +1,8 @@
 /* kafka_client.h: asks a Kafka cluster, through librdkafka, which is loaded at the first use.
  *
  * A client joins no group and commits no offset. Each call waits for at most the options' timeout
- * and can be canceled; if the cluster is at fault, it fails with ERROR_STREAM_SOURCE_UNAVAILABLE.
+ * and can be canceled; it fails with ERROR_STORE_ACCESS_DENIED if either side refuses the other,
+ * and with ERROR_STREAM_SOURCE_UNAVAILABLE for any other fault of the cluster.
  */
 #ifndef SILT_COMMAND_STREAM_KAFKA_CLIENT_H
 #define SILT_COMMAND_STREAM_KAFKA_CLIENT_H

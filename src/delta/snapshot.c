@@ -11,7 +11,7 @@
 #include <inttypes.h>
 
 enum {
-    CACHED_TABLES = 16,
+    CACHED_TABLES = 128,
 
     /* Past this many layers or new commits, a fresh start from a checkpoint is cheaper, and it
      * frees the actions that have been superseded. */

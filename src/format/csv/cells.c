@@ -1,82 +1,10 @@
 /* cells.c: the kinds and the values of cells, a column at a time.
- *
- * Most cells are plain numbers of up to eight characters, or ISO dates. Those are read as one word;
- * every other cell takes the general way. */
-#include "base/calendar.h"
+ */
+
 #include "format/csv/csv.h"
-#include "format/text/words.h"
+#include "format/text/common_values.h"
 
-enum { DATE_LENGTH = 10, LONGEST_COMMA_NUMBER = 128 };
-
-/* Short numbers */
-
-/* A cell of 1 to 8 characters, as a word of digit values that is padded with leading zeros. */
-static ALWAYS_INLINE uint64_t load_digits(Text cell)
-{
-    return (load_uint64(cell.data) ^ EACH_BYTE('0')) << (64 - 8 * cell.length);
-}
-
-/* Joins neighbours into pairs, the pairs into fours, and those into one number. */
-static ALWAYS_INLINE uint64_t digits_value(uint64_t digits)
-{
-    digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
-    digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
-    return (uint32_t)(digits * 10000 + (digits >> 32));
-}
-
-typedef struct {
-    uint64_t digits; /* Without the point. */
-    uint32_t scale;  /* How many of them follow it. */
-} ShortNumber;
-
-/* Digits, with at most one point between two of them. */
-static ALWAYS_INLINE bool read_short_number(Text cell, ShortNumber *out)
-{
-    if (cell.length - 1 >= 8) return false;
-    const uint64_t digits = load_digits(cell);
-    const uint64_t others = non_digit_bytes(digits);
-    *out = (ShortNumber){digits, 0};
-    if (others == 0) return true;
-
-    const uint32_t shift = (uint32_t)__builtin_ctzll(others) - 7;
-    out->scale = 7 - shift / 8;
-    const uint64_t whole = (UINT64_C(1) << shift) - 1;
-    out->digits = (digits & whole) << 8 | (digits & ~whole << 8);
-    return (others & (others - 1)) == 0 && (uint8_t)(digits >> shift) == ('.' ^ '0') &&
-           out->scale > 0 && out->scale + 1 < cell.length;
-}
-
-/* Like civil_is_valid, but only a 29th of February takes a branch. */
-static ALWAYS_INLINE bool is_valid_date(CivilDate date)
-{
-    static const uint8_t lengths[256] = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    return (uint32_t)date.day - 1 < lengths[date.month] || civil_is_valid(date);
-}
-
-/* Like days_from_civil for a year from 0 to 9999, with no branch. */
-static ALWAYS_INLINE int32_t days_of_date(CivilDate date)
-{
-    static const uint16_t days_since_march[] = {0,   306, 337, 0,   31,  61, 92,
-                                                122, 153, 184, 214, 245, 275};
-    const uint32_t year = (uint32_t)date.year + 400 - (date.month <= 2);
-    const uint32_t centuries = year / 100;
-    const uint32_t days = year * 365 + year / 4 - centuries + centuries / 4;
-    return (int32_t)days + days_since_march[date.month] + date.day - 1 - DAYS_PER_400_YEARS -
-           DAYS_FROM_YEAR_0_MARCH_TO_1970;
-}
-
-static ALWAYS_INLINE bool read_iso_date(Text cell, CivilDate *out)
-{
-    if (cell.length != DATE_LENGTH || cell.data[4] != '-' || cell.data[7] != '-') return false;
-    const uint64_t head = load_uint64(cell.data);
-    const uint64_t digits =
-        ((uint32_t)head | (head >> 40 & 0xFFFF) << 32 | load_uint64(cell.data + 2) >> 48 << 48) ^
-        EACH_BYTE('0');
-    const uint64_t pairs = digits * 10 + (digits >> 8);
-    *out = (CivilDate){(uint8_t)pairs * 100 + (uint8_t)(pairs >> 16), (uint8_t)(pairs >> 32),
-                       (uint8_t)(pairs >> 48)};
-    return non_digit_bytes(digits) == 0 && is_valid_date(*out);
-}
+enum { LONGEST_COMMA_NUMBER = 128 };
 
 /* Kinds */
 
@@ -178,55 +106,6 @@ Kinds column_kinds(const Rows *shared_rows, uint32_t first_row, uint32_t cell, T
 
 /* Values */
 
-/* Like string_view, but with no branch on the length, since bytes past the cell may be read. */
-static ALWAYS_INLINE String view_of_cell(Text cell)
-{
-    static const uint8_t ones_then_zeros[2 * STRING_INLINE_LENGTH] = {255, 255, 255, 255, 255, 255,
-                                                                      255, 255, 255, 255, 255, 255};
-    const uint8_t *mask =
-        ones_then_zeros + STRING_INLINE_LENGTH - MIN(cell.length, STRING_INLINE_LENGTH);
-    const uint64_t prefix = load_uint32(cell.data) & load_uint32(mask);
-    const uint64_t rest = load_uint64(cell.data + 4) & load_uint64(mask + 4);
-    const uint64_t is_long = -(uint64_t)(cell.length > STRING_INLINE_LENGTH);
-    return (String){.words = {cell.length | prefix << 32,
-                              (rest & ~is_long) | ((uintptr_t)cell.data & is_long)}};
-}
-
-/* The common cells of the common types. `type` has the given id. */
-static ALWAYS_INLINE bool read_common(Text cell, TypeId id, const Type *type, void *values,
-                                      uint32_t position)
-{
-    static const int32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
-    if (id == TYPE_STRING) {
-        ((String *)values)[position] = view_of_cell(cell);
-        return cell.length > 0;
-    }
-    if (id == TYPE_DATE) {
-        CivilDate date;
-        if (!read_iso_date(cell, &date)) return false;
-        ((int32_t *)values)[position] = days_of_date(date);
-        return true;
-    }
-    ShortNumber number;
-    if (id == TYPE_VOID || !read_short_number(cell, &number)) return false;
-    const int64_t value = (int64_t)digits_value(number.digits);
-    if (id == TYPE_DOUBLE) {
-        /* Both are exact, so the quotient is the nearest double. */
-        ((double *)values)[position] = (double)value / powers[number.scale];
-        return true;
-    }
-    if (id == TYPE_DECIMAL) {
-        const uint32_t missing = type->scale - number.scale;
-        const size_t digit_count = cell.length - (number.scale > 0) + missing;
-        if (missing >= COUNT_OF(powers) || digit_count > type->precision) return false;
-        ((int64_t *)values)[position] = value * powers[missing];
-        return true;
-    }
-    if (id == TYPE_INT) ((int32_t *)values)[position] = (int32_t)value;
-    if (id == TYPE_BIGINT) ((int64_t *)values)[position] = value;
-    return number.scale == 0;
-}
-
 typedef struct {
     const Rows *rows;
     const Blocks *blocks;
@@ -321,13 +200,13 @@ Status column_decode(const Rows *rows, const Blocks *blocks, uint32_t cell, cons
     Vector *vector = vector_create(type, count, arena, error);
     NEED(*out = vector);
     const Decoding decoding = {rows, blocks, cell, field, first_row, selection, vector, arena};
-    if (type->id == TYPE_STRING) return decode_as(&decoding, TYPE_STRING, error);
-    if (type->id == TYPE_INT) return decode_as(&decoding, TYPE_INT, error);
-    if (type->id == TYPE_BIGINT) return decode_as(&decoding, TYPE_BIGINT, error);
-    if (type->id == TYPE_DOUBLE) return decode_as(&decoding, TYPE_DOUBLE, error);
-    if (type->id == TYPE_DECIMAL && type->storage == STORAGE_INT64) {
-        return decode_as(&decoding, TYPE_DECIMAL, error);
+    switch (common_type(&rows->input->text.values, type)) {
+#define CASE(id)                                                                                   \
+    case id:                                                                                       \
+        return decode_as(&decoding, id, error);
+        COMMON_TYPES(CASE)
+#undef CASE
+    default:
+        return decode_as(&decoding, TYPE_VOID, error);
     }
-    if (type->id == TYPE_DATE && !has_patterns(rows)) return decode_as(&decoding, TYPE_DATE, error);
-    return decode_as(&decoding, TYPE_VOID, error);
 }

@@ -4,8 +4,10 @@
  * are then asked for become values. */
 #include "column/builder.h"
 #include "column/quoting.h"
+#include "format/json/members.h"
 #include "format/json/records.h"
 #include "format/json/to_variant.h"
+#include "format/text/common_values.h"
 
 #include <stdlib.h>
 
@@ -20,17 +22,30 @@ struct Target {
 };
 
 typedef struct {
+    const char *data; /* NULL where the record lacks the name. */
+    uint32_t length;
+    bool is_plain; /* See end_of_plain_value. */
+} Member;
+
+typedef struct {
     SplitReader reader;
     const TextDataFile *file;
     const TextInput *input;
-    JsonJudge *judge;    /* NULL unless the input is lenient, like `records`. */
-    JsonRecord *records; /* Of the window. */
+    JsonJudge *judge; /* NULL unless the input is lenient, like `records`. */
     Target record;
     Blocks blocks;
     uint64_t limit;
     uint32_t most_rows;
-    Text *members; /* Column by column; no data where a record lacks the name. */
+    bool seeks_misfits; /* A column is wanted that tells of them. */
+    JsonLead leads[MOST_LEADS];
+
+    /* The window */
     Arena *scratch;
+    uint32_t row_count;
+    JsonRecord *records;
+    Member *members;        /* Column by column. */
+    bool *is_suspect;       /* Whether a row has a member that is not wanted, or has not fitted. */
+    const Vector **columns; /* Those that are decoded whole, to find such members. */
 } JsonReader;
 
 /* A window's notes stay within about this many entries, however wide the records are. */
@@ -322,7 +337,8 @@ Status json_sift_records(JsonJudge *judge, Blocks *blocks, uint64_t limit, uint3
     const ReadMode mode = judge->input->mode;
     uint32_t found;
     do {
-        TRY(json_cut_records(blocks, limit, mode, most, records, &found, error));
+        TRY(json_cut_records(blocks, limit, mode, most, json_check_record, NULL, records, &found,
+                             error));
         *count = 0;
         for (uint32_t i = 0; i < found; i++) {
             Verdict verdict = {judge->input};
@@ -340,47 +356,184 @@ static Status judge_row(const SplitReader *reader, uint32_t row, Arena *scratch,
                         Error *error)
 {
     const JsonReader *self = (const JsonReader *)reader;
+    if (!self->is_suspect[row] && !self->records[row].is_broken) return STATUS_OK;
     return judge_record(self->judge, self->records[row], verdict, error);
 }
 
 /* Windows */
 
+static Status learn_lead(JsonReader *self, JsonLead *lead, uint32_t likely, JsonCursor *cursor,
+                         bool *found, Error *error)
+{
+    const JsonCursor before = *cursor;
+    Text key;
+    TRY(json_next_member(cursor, self->scratch, &key, found, error));
+    if (!*found) return STATUS_OK;
+    int32_t field = find_field(&self->record, key, likely);
+    if (field >= 0 && self->seeks_misfits &&
+        input_is_fault_column(self->input, self->record.children[field].field))
+        field = -1;
+    lead_learn(lead, &before, cursor, self, field);
+    return STATUS_OK;
+}
+
 static Status note_members(void *context, JsonCursor *cursor, uint32_t row, Error *error)
 {
     JsonReader *self = context;
-    Text *members = self->members + row;
-    for (uint32_t i = 0; i < self->record.names.members.count; i++) {
-        members[i * self->most_rows].data = NULL;
+    const size_t stride = self->most_rows;
+    Member *members = self->members + row;
+    for (uint32_t i = 0, width = self->record.names.members.count; i < width; i++) {
+        members[i * stride].data = NULL;
     }
+    self->is_suspect[row] = false;
     TRY(json_enter(cursor, JSON_OBJECT, error));
-    for (uint32_t likely = 0;;) {
-        Text key;
-        bool found;
-        TRY(json_next_member(cursor, self->scratch, &key, &found, error));
+    for (uint32_t likely = 0, place = 0;; place += place < MOST_LEADS - 1) {
+        JsonLead *lead = &self->leads[place];
+        bool found = true;
+        if (!lead_follow(lead, self, cursor))
+            TRY(learn_lead(self, lead, likely, cursor, &found, error));
         if (!found) return STATUS_OK;
-        const int32_t field = find_field(&self->record, key, likely);
-        Text *member = field < 0 ? NULL : &members[(uint32_t)field * self->most_rows];
-        if (member && member->data) return json_fail_repeated(key, error);
-        if (member) likely = (uint32_t)field + 1;
-        TRY(json_skip(cursor, member, error));
+        Member *member = lead->field < 0 ? NULL : &members[(uint32_t)lead->field * stride];
+        if (member && member->data)
+            return json_fail_repeated(self->record.names.members.items[lead->field]->name, error);
+
+        const char *start = cursor->position, *end = end_of_plain_value(cursor);
+        if (end) {
+            cursor->position = end;
+        } else {
+            Text source;
+            TRY(json_skip(cursor, &source, error));
+            start = source.data;
+        }
+        if (member) {
+            *member = (Member){start, (uint32_t)(cursor->position - start), end != NULL};
+            likely = (uint32_t)lead->field + 1;
+        } else {
+            self->is_suspect[row] = true;
+        }
     }
+}
+
+static Status read_window(JsonReader *self, Error *error)
+{
+    const ReadMode mode = self->input->mode;
+    if (!self->judge) {
+        return json_read_records(&self->blocks, self->limit, self->most_rows, note_members, self,
+                                 &self->row_count, error);
+    }
+    if (mode != MODE_DROPMALFORMED) {
+        return json_cut_records(&self->blocks, self->limit, mode, self->most_rows, note_members,
+                                self, self->records, &self->row_count, error);
+    }
+    TRY(json_sift_records(self->judge, &self->blocks, self->limit, self->most_rows, self->records,
+                          &self->row_count, &(Tally){0}, error));
+    for (uint32_t row = 0; row < self->row_count; row++) {
+        /* On to the end of the block, so that its padding follows. */
+        JsonCursor cursor = json_record_cursor(self->records[row].text);
+        cursor.end = self->blocks.bytes->data + self->blocks.bytes->length;
+        if (note_members(self, &cursor, row, error) != STATUS_OK)
+            return blocks_locate(&self->blocks, cursor.start, error);
+    }
+    return STATUS_OK;
 }
 
 static Status advance(SplitReader *reader, Arena *scratch, uint32_t *row_count, Error *error)
 {
     JsonReader *self = (JsonReader *)reader;
     self->scratch = scratch;
-    if (!self->judge) {
-        return json_read_records(&self->blocks, self->limit, self->most_rows, note_members, self,
-                                 row_count, error);
+    memset(self->columns, 0, self->file->wanted->field_count * sizeof(Vector *));
+    TRY(read_window(self, error));
+    *row_count = self->row_count;
+    return STATUS_OK;
+}
+
+/* Columns */
+
+typedef struct {
+    JsonReader *reader;
+    const Target *target;
+    Decoding decoding;
+    const Member *members;
+    const uint32_t *rows;
+    uint32_t count;
+    Builder *builder;
+} ColumnRead;
+
+static Status append_any(const ColumnRead *read, uint32_t row, Error *error)
+{
+    JsonReader *self = read->reader;
+    const Text member = {read->members[row].data, read->members[row].length};
+    if (!member.data) return builder_append_null(read->builder, error);
+    const bool may_misfit = self->judge && self->input->declared;
+    const Type *type = read->target->field->type;
+    const bool is_nested = type_is_nested(type) || type->id == TYPE_VARIANT;
+    Fit fit = FITS;
+    /* A nested value that failed halfway would leave parts behind. */
+    if (may_misfit && is_nested) TRY(try_value(self->judge, read->target, member, &fit, error));
+    JsonCursor cursor = json_record_cursor(member);
+    if (fit != DOES_NOT_FIT &&
+        decode_value(&read->decoding, &cursor, read->target, read->builder, error) != STATUS_OK) {
+        if (!may_misfit || is_nested || error->error_class != ERROR_MALFORMED_RECORD_IN_PARSING)
+            return blocks_locate(&self->blocks, cursor.position, error);
+        fit = DOES_NOT_FIT;
     }
-    TRY(json_sift_records(self->judge, &self->blocks, self->limit, self->most_rows, self->records,
-                          row_count, &(Tally){0}, error));
-    for (uint32_t row = 0; row < *row_count; row++) {
-        const JsonRecord record = self->records[row];
-        JsonCursor cursor = json_record_cursor(record.is_broken ? text_of("{}") : record.text);
-        if (note_members(self, &cursor, row, error) == STATUS_OK) continue;
-        return blocks_locate(&self->blocks, record.text.data, error);
+    self->is_suspect[row] |= fit != FITS;
+    return fit == DOES_NOT_FIT ? builder_append_null(read->builder, error) : STATUS_OK;
+}
+
+/* The builder has room for all rows from the start. */
+static ALWAYS_INLINE Status append_as(const ColumnRead *shared, TypeId id, Error *error)
+{
+    const ColumnRead read = *shared; /* A copy can stay in registers. */
+    Vector *vector = &read.builder->vector;
+    for (uint32_t i = 0; i < read.count; i++) {
+        const uint32_t row = read.rows ? read.rows[i] : i;
+        const Member member = read.members[row];
+        if (member.data && member.is_plain) {
+            const size_t quote = *member.data == '"';
+            const Text text = {member.data + quote, member.length - 2 * quote};
+            if (read_common(text, id, vector->type, vector->values, i)) continue;
+        }
+        vector->count = i;
+        TRY(append_any(shared, row, error));
+    }
+    vector->count = read.count;
+    return STATUS_OK;
+}
+
+static Status decode_column(JsonReader *self, uint32_t column, const uint32_t *rows, uint32_t count,
+                            Arena *scratch, const Vector **out, Error *error)
+{
+    const Target *target = &self->record.children[column];
+    VariantWriter variants;
+    TRY(variant_writer_create(scratch, &variants, error));
+    const ColumnRead read = {self,
+                             target,
+                             {&self->input->values, target->field->name, scratch, &variants},
+                             self->members + column * self->most_rows,
+                             rows,
+                             count,
+                             builder_create(target->field->type, count, scratch, error)};
+    NEED(read.builder);
+    *out = &read.builder->vector;
+    switch (common_type(&self->input->values, target->field->type)) {
+#define CASE(id)                                                                                   \
+    case id:                                                                                       \
+        return append_as(&read, id, error);
+        COMMON_TYPES(CASE)
+#undef CASE
+    default:
+        return append_as(&read, TYPE_VOID, error);
+    }
+}
+
+/* So that every row with a value that does not fit is a suspect. */
+static Status decode_whole_window(JsonReader *self, Error *error)
+{
+    for (uint32_t i = 0; i < self->file->wanted->field_count; i++) {
+        if (self->columns[i] || input_is_fault_column(self->input, self->record.children[i].field))
+            continue;
+        TRY(decode_column(self, i, NULL, self->row_count, self->scratch, &self->columns[i], error));
     }
     return STATUS_OK;
 }
@@ -388,34 +541,17 @@ static Status advance(SplitReader *reader, Arena *scratch, uint32_t *row_count, 
 static Status decode(SplitReader *reader, uint32_t column, const uint32_t *rows, uint32_t count,
                      Arena *scratch, const Vector **out, Error *error)
 {
-    const JsonReader *self = (const JsonReader *)reader;
-    const Target *target = &self->record.children[column];
-    if (input_is_fault_column(self->input, target->field)) {
-        return input_decode_faults(self->file, target->field, reader, judge_row, rows, count,
-                                   scratch, out, error);
+    JsonReader *self = (JsonReader *)reader;
+    const Field *field = self->record.children[column].field;
+    if (self->seeks_misfits) TRY(decode_whole_window(self, error));
+    if (input_is_fault_column(self->input, field)) {
+        return input_decode_faults(self->file, field, reader, judge_row, rows, count, scratch, out,
+                                   error);
     }
-    const Text *members = self->members + column * self->most_rows;
-    VariantWriter variants;
-    TRY(variant_writer_create(scratch, &variants, error));
-    const Decoding decoding = {&self->input->values, target->field->name, scratch, &variants};
-    Builder *builder = builder_create(target->field->type, count, scratch, error);
-    NEED(builder);
-    for (uint32_t i = 0; i < count; i++) {
-        const Text member = members[rows ? rows[i] : i];
-        Fit fit = member.data ? FITS : DOES_NOT_FIT;
-        if (member.data && self->judge && self->input->declared) {
-            TRY(try_value(self->judge, target, member, &fit, error));
-        }
-        if (fit == DOES_NOT_FIT) {
-            TRY(builder_append_null(builder, error));
-            continue;
-        }
-        JsonCursor cursor = json_record_cursor(member);
-        if (decode_value(&decoding, &cursor, target, builder, error) != STATUS_OK) {
-            return blocks_locate(&self->blocks, cursor.position, error);
-        }
-    }
-    *out = &builder->vector;
+    if (!self->columns[column])
+        return decode_column(self, column, rows, count, scratch, out, error);
+    NEED(*out = rows ? vector_select(self->columns[column], rows, count, scratch, error)
+                     : self->columns[column]);
     return STATUS_OK;
 }
 
@@ -434,7 +570,12 @@ Status json_read_split(const DataFile *data_file, uint32_t split, Arena *arena, 
 
     const uint32_t width = file->wanted->field_count;
     self->most_rows = MIN(file->file->runtime->batch_rows, 1 + MOST_MEMBERS / (width + 1));
-    NEED(self->members = ARENA_ARRAY(arena, Text, width * self->most_rows, error));
+    NEED(self->members = ARENA_ARRAY(arena, Member, width * self->most_rows, error));
+    NEED(self->is_suspect = ARENA_ARRAY(arena, bool, self->most_rows, error));
+    NEED(self->columns = ARENA_ARRAY(arena, const Vector *, width, error));
+    for (uint32_t i = 0; self->input->declared && i < width; i++) {
+        self->seeks_misfits |= input_is_fault_column(self->input, &file->wanted->fields[i]);
+    }
     if (input_is_lenient(self->input)) {
         NEED(self->judge = json_judge_create(self->input, arena, error));
         NEED(self->records = ARENA_ARRAY(arena, JsonRecord, self->most_rows, error));

@@ -1,11 +1,15 @@
 /* read.c: JSON as a FileFormat: its options, and the inference of its schema. */
+#include "format/json/members.h"
 #include "format/json/records.h"
+#include "format/text/common_values.h"
 
 typedef struct {
     Shape *record;
     Arena *arena;
     Arena *scratch; /* For names with escapes. */
     uint64_t object_count;
+    JsonLead leads[MOST_LEADS];
+    uint32_t place; /* Of the next member in the record, at any depth. */
 } Inference;
 
 static Status infer_value(Inference *inference, JsonCursor *cursor, Shape *shape, Error *error);
@@ -23,29 +27,53 @@ static Status infer_array(Inference *inference, JsonCursor *cursor, Shape *shape
     }
 }
 
+static Status learn_lead(Inference *inference, JsonLead *lead, JsonCursor *cursor, Shape *shape,
+                         bool *found, Error *error)
+{
+    const JsonCursor before = *cursor;
+    Text key;
+    TRY(json_next_member(cursor, inference->scratch, &key, found, error));
+    if (!*found) return STATUS_OK;
+    if (memchr(key.data, '\0', key.length)) {
+        return FAIL(error, ERROR_MALFORMED_RECORD_IN_PARSING,
+                    "a name holds \\u0000, which that of a column cannot");
+    }
+    uint32_t position;
+    TRY(shape_add(shape, key, inference->arena, &position, error));
+    lead_learn(lead, &before, cursor, shape, (int32_t)position);
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE Kinds kinds_of_plain_value(Text value)
+{
+    if (*value.data == '"') return KIND_TEXT;
+    ShortNumber number;
+    if (!read_short_number(value, &number) || number.scale == 3) return kinds_of_number(value);
+    return number.scale ? KIND_POINT : KIND_INTEGER;
+}
+
 static Status infer_object(Inference *inference, JsonCursor *cursor, Shape *shape, Error *error)
 {
     TRY(json_enter(cursor, JSON_OBJECT, error));
     shape->kinds |= KIND_OBJECT;
     const uint64_t object = ++inference->object_count;
-    /* Names mostly come in the same order as before. */
-    for (uint32_t position = 0;; position++) {
-        Text key;
-        bool found;
-        TRY(json_next_member(cursor, inference->scratch, &key, &found, error));
+    for (;;) {
+        JsonLead *lead = &inference->leads[inference->place];
+        bool found = true;
+        if (!lead_follow(lead, shape, cursor))
+            TRY(learn_lead(inference, lead, cursor, shape, &found, error));
         if (!found) return STATUS_OK;
-        if (position >= shape->members.count ||
-            !text_equal(shape->members.items[position]->name, key)) {
-            if (memchr(key.data, '\0', key.length)) {
-                return FAIL(error, ERROR_MALFORMED_RECORD_IN_PARSING,
-                            "a name holds \\u0000, which that of a column cannot");
-            }
-            TRY(shape_add(shape, key, inference->arena, &position, error));
-        }
-        Shape *member = shape->members.items[position];
-        if (member->last_object == object) return json_fail_repeated(key, error);
+        inference->place += inference->place < MOST_LEADS - 1;
+        Shape *member = shape->members.items[lead->field];
+        if (member->last_object == object) return json_fail_repeated(member->name, error);
         member->last_object = object;
-        TRY(infer_value(inference, cursor, member, error));
+        const char *start = cursor->position, *end = end_of_plain_value(cursor);
+        if (end && end < cursor->end) {
+            member->kinds |= kinds_of_plain_value((Text){start, (size_t)(end - start)});
+            cursor->position = end;
+        } else {
+            TRY(infer_value(inference, cursor, member, error));
+        }
     }
 }
 
@@ -75,6 +103,7 @@ static Status infer_record(void *context, JsonCursor *cursor, uint32_t index, Er
 {
     Inference *inference = context;
     if (index == 0) arena_reset(inference->scratch);
+    inference->place = 0;
     return infer_object(inference, cursor, inference->record, error);
 }
 
@@ -91,9 +120,22 @@ static Status sift_records(const TextInput *input, Inference *inference, Blocks 
         for (uint32_t i = 0; !input->declared && i < count; i++) {
             if (records[i].is_broken) continue;
             JsonCursor cursor = json_record_cursor(records[i].text);
+            cursor.end = blocks->bytes->data + blocks->bytes->length;
             if (infer_record(inference, &cursor, i, error) == STATUS_OK) continue;
             return blocks_locate(blocks, cursor.start, error);
         }
+    } while (count);
+    return STATUS_OK;
+}
+
+static Status visit_records(const TextInput *input, Inference *inference, Blocks *blocks,
+                            uint64_t limit, Tally *tally, Error *error)
+{
+    const RecordVisitor visit = input->declared ? json_check_record : infer_record;
+    uint32_t count;
+    do {
+        TRY(json_read_records(blocks, limit, BATCH_ROWS, visit, inference, &count, error));
+        tally->rows += count;
     } while (count);
     return STATUS_OK;
 }
@@ -104,16 +146,19 @@ static Status read_records(const Survey *survey, Blocks *blocks, uint64_t limit,
     const TextInput *input = (const TextInput *)survey;
     Inference inference = {shape, arena, arena_child(scratch, error)};
     NEED(inference.scratch);
-    if (input_is_lenient(input)) {
-        return sift_records(input, &inference, blocks, limit, scratch, tally, error);
+    if (!input_is_lenient(input))
+        return visit_records(input, &inference, blocks, limit, tally, error);
+    if (!input->declared) {
+        /* Most chunks have no broken line. One that has is read again, with its evidence undone. */
+        const uint64_t start = blocks_offset(blocks);
+        if (visit_records(input, &inference, blocks, limit, tally, error) == STATUS_OK)
+            return STATUS_OK;
+        *shape = (Shape){0};
+        *tally = (Tally){0};
+        inference = (Inference){shape, arena, inference.scratch};
+        TRY(blocks_open(blocks, blocks->file, start, blocks->is_guess, scratch, error));
     }
-    const RecordVisitor visit = input->declared ? json_check_record : infer_record;
-    uint32_t count;
-    do {
-        TRY(json_read_records(blocks, limit, BATCH_ROWS, visit, &inference, &count, error));
-        tally->rows += count;
-    } while (count);
-    return STATUS_OK;
+    return sift_records(input, &inference, blocks, limit, scratch, tally, error);
 }
 
 /* Values of several kinds under one name all become text. */
@@ -161,7 +206,11 @@ static Status inspect(Runtime *runtime, const FileList *files, const Properties 
     TRY(input_begin(input, "JSON", known, options, declared, runtime, arena, error));
     if (keeps_text == CHOICE_YES) input->infers_types = CHOICE_NO;
     TRY(survey_prepare(&input->survey, runtime, files, arena, error));
-    TRY(survey_read(&input->survey, runtime, arena, error));
+    if (declared && !input_counts_malformed(input) && json_has_bare_records(&input->survey)) {
+        TRY(survey_cut(&input->survey, json_find_sure_record, runtime, arena, error));
+    } else {
+        TRY(survey_read(&input->survey, runtime, arena, error));
+    }
     if (input->infers_types != CHOICE_NO)
         warn_of_mixtures(&input->survey.shape, text_of(""), runtime);
     return input_finish(input, declared, runtime, arena, out, error);

@@ -12,13 +12,6 @@ static const char in_arrays;
 /* A token that the end of a block cuts fails no further from that end than this. */
 enum { LONGEST_CUT_TOKEN = 16 };
 
-JsonCursor json_record_cursor(Text text)
-{
-    JsonCursor cursor = json_cursor(text);
-    cursor.allows_non_finite = true;
-    return cursor;
-}
-
 static bool accept(JsonCursor *cursor, char wanted)
 {
     if (json_at_end(cursor) || *cursor->position != wanted) return false;
@@ -84,6 +77,26 @@ Status json_find_first_record(const Survey *survey, Blocks *blocks, Arena *arena
     }
 }
 
+bool json_has_bare_records(const Survey *survey)
+{
+    for (uint32_t i = 0; i < survey->file_count; i++) {
+        if (survey->files[i].details == &in_arrays) return false;
+    }
+    return true;
+}
+
+/* No string holds a line end, and inside a record a comma would stand between two objects. */
+const char *json_find_sure_record(Text text)
+{
+    for (const char *brace = text.data;
+         (brace = memchr(brace, '}', (size_t)(text.data + text.length - brace)));) {
+        brace++;
+        const size_t blanks = strspn(brace, " \t\r\n");
+        if (brace[blanks] == '{' && memchr(brace, '\n', blanks)) return brace + blanks;
+    }
+    return NULL;
+}
+
 Status json_read_records(Blocks *blocks, uint64_t limit, uint32_t most, RecordVisitor visit,
                          void *context, uint32_t *count, Error *error)
 {
@@ -117,6 +130,8 @@ Status json_check_record(void *context, JsonCursor *cursor, uint32_t index, Erro
 typedef struct {
     const Blocks *blocks;
     bool passes_broken_lines;
+    RecordVisitor visit;
+    void *context;
     JsonRecord *records;
 } Cutting;
 
@@ -126,11 +141,16 @@ static Status cut_record(void *context, JsonCursor *cursor, uint32_t index, Erro
     json_at_end(cursor);
     const JsonCursor before = *cursor;
     const char *start = before.position;
+    if (cutting->visit(cutting->context, cursor, index, error) == STATUS_OK) {
+        cutting->records[index] = (JsonRecord){{start, (size_t)(cursor->position - start)}};
+        return STATUS_OK;
+    }
+    /* The visit may have failed for a reason of its own, before it came to a broken part. */
+    *cursor = before;
     const Status status = json_check_record(NULL, cursor, index, error);
-    cutting->records[index] = (JsonRecord){{start, (size_t)(cursor->position - start)}};
     if (status == STATUS_OK || !cutting->passes_broken_lines || !cursor->expected ||
         needs_more(cutting->blocks, cursor, status)) {
-        return status;
+        return STATUS_FAILED;
     }
     const char *end = start;
     while (end < cursor->end && *end != '\n' && *end != '\r') {
@@ -142,14 +162,17 @@ static Status cut_record(void *context, JsonCursor *cursor, uint32_t index, Erro
     *cursor = before;
     cursor->position = end;
     cutting->records[index] = (JsonRecord){line, .is_broken = true};
-    return STATUS_OK;
+    static const char empty[BLOCK_PADDING] = "{}";
+    JsonCursor nothing = json_record_cursor(text_of(empty));
+    return cutting->visit(cutting->context, &nothing, index, error);
 }
 
 Status json_cut_records(Blocks *blocks, uint64_t limit, ReadMode mode, uint32_t most,
-                        JsonRecord *records, uint32_t *count, Error *error)
+                        RecordVisitor visit, void *context, JsonRecord *records, uint32_t *count,
+                        Error *error)
 {
     const bool is_in_array = blocks->file->details == &in_arrays;
-    Cutting cutting = {blocks, mode != MODE_FAILFAST && !is_in_array, records};
+    Cutting cutting = {blocks, mode != MODE_FAILFAST && !is_in_array, visit, context, records};
     return json_read_records(blocks, limit, most, cut_record, &cutting, count, error);
 }
 

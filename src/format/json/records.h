@@ -13,6 +13,12 @@
 MUST_CHECK Status json_find_first_record(const Survey *survey, Blocks *blocks, Arena *arena,
                                          const void **details, Error *error);
 
+/* Whether all records stand on their own, and not in arrays. */
+bool json_has_bare_records(const Survey *survey);
+
+/* For survey_cut, where that holds. */
+const char *json_find_sure_record(Text text);
+
 /* Moves the cursor past the record before it. Where a block ends inside the record, it fails, and
  * is called again with the same `index` once there is more. */
 typedef Status (*RecordVisitor)(void *context, JsonCursor *cursor, uint32_t index, Error *error);
@@ -28,7 +34,10 @@ MUST_CHECK Status json_check_record(void *context, JsonCursor *cursor, uint32_t 
                                     Error *error);
 
 /* A cursor over a record or a part of one. */
-JsonCursor json_record_cursor(Text text);
+static inline JsonCursor json_record_cursor(Text text)
+{
+    return (JsonCursor){text.data, text.data, text.data + text.length, .allows_non_finite = true};
+}
 
 MUST_CHECK Status json_fail_repeated(Text key, Error *error);
 
@@ -37,10 +46,11 @@ typedef struct {
     bool is_broken; /* It is a line that does not begin with a JSON object. */
 } JsonRecord;
 
-/* Like json_read_records, but it only finds where the records are, and passes over broken lines
- * unless the mode is FAILFAST. */
+/* Like json_read_records, but it also notes where the records are, and passes over broken lines
+ * unless the mode is FAILFAST. For such a line, `visit` is last called with an empty object. */
 MUST_CHECK Status json_cut_records(Blocks *blocks, uint64_t limit, ReadMode mode, uint32_t most,
-                                   JsonRecord *records, uint32_t *count, Error *error);
+                                   RecordVisitor visit, void *context, JsonRecord *records,
+                                   uint32_t *count, Error *error);
 
 /* decode.c: from records to values */
 

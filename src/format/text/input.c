@@ -130,7 +130,7 @@ static void warn_of_malformed(const TextInput *input, const Runtime *runtime)
 {
     const Tally *tally = &input->survey.tally;
     const bool drops = input->mode == MODE_DROPMALFORMED;
-    if (tally->malformed == 0 || (!drops && (input->corrupt_name || input->rescued_name))) return;
+    if (tally->malformed == 0 || !input_counts_malformed(input)) return;
     runtime_warn(runtime, "%s %" PRIu64 " malformed record%s%s; the first is in %s, line %" PRIu64,
                  drops ? "dropped" : "read", tally->malformed, tally->malformed == 1 ? "" : "s",
                  drops ? "" : " only in part (rescuedDataColumn keeps the rest)",
@@ -187,12 +187,12 @@ static Status append_rescued(Verdict *verdict, const char *path, Builder *column
     if (verdict->is_malformed && !verdict->input->corrupt_name) {
         verdict_rescue(verdict, text_of(CORRUPT_COLUMN), verdict->record, false);
     }
-    const bool is_empty = json->length == strlen("{");
+    TRY(buffer_check(json, error));
+    if (json->length == strlen("{")) return builder_append_null(column, error);
     json_put_string(json, "_file_path", path);
     json_end_object(json);
     TRY(buffer_check(json, error));
-    return is_empty ? builder_append_null(column, error)
-                    : builder_append_text(column, buffer_text(json), error);
+    return builder_append_text(column, buffer_text(json), error);
 }
 
 Status input_decode_faults(const TextDataFile *file, const Field *field, const SplitReader *reader,

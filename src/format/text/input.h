@@ -33,6 +33,13 @@ static inline bool input_is_lenient(const TextInput *input)
     return input->mode != MODE_FAILFAST || input->rescued_name;
 }
 
+/* Whether malformed records would pass unseen, but for a warning. */
+static inline bool input_counts_malformed(const TextInput *input)
+{
+    return input->mode == MODE_DROPMALFORMED ||
+           (input->mode == MODE_PERMISSIVE && !input->corrupt_name && !input->rescued_name);
+}
+
 /* Reads the options: the format's `own`, and those that both formats take. */
 MUST_CHECK Status input_begin(TextInput *input, const char *format_name, const Option *own,
                               const Properties *given, const Type *declared, Runtime *runtime,

@@ -210,6 +210,60 @@ Status survey_read(Survey *survey, Runtime *runtime, Arena *arena, Error *error)
     return status;
 }
 
+/* Cutting without reading */
+
+typedef struct {
+    TextFile *file;
+    uint64_t offset; /* Where to look, and then what was found, or 0. */
+} Cut;
+
+typedef struct {
+    const char *(*find)(Text text);
+    LIST(Cut) cuts;
+} Cutting;
+
+/* A fault in the text is left for the split that meets it. */
+static Status place_cut(void *context, size_t index, Error *error)
+{
+    const Cutting *cutting = context;
+    Cut *cut = &cutting->cuts.items[index];
+    Arena scratch = {.memory = cut->file->runtime->memory};
+    Blocks blocks;
+    const bool is_open =
+        blocks_open(&blocks, cut->file, cut->offset, true, &scratch, &(Error){0}) == STATUS_OK;
+    const char *record = is_open ? cutting->find(blocks_text(&blocks)) : NULL;
+    cut->offset = record ? blocks_offset_of(&blocks, record) : 0;
+    arena_release(&scratch);
+    return runtime_check_canceled(cut->file->runtime, error);
+}
+
+Status survey_cut(Survey *survey, const char *(*find)(Text text), Runtime *runtime, Arena *arena,
+                  Error *error)
+{
+    enum { GUESSED_ROW_BYTES = 100 };
+    const uint64_t chunk_bytes = (uint64_t)runtime->batch_rows * CHUNK_BYTES_PER_ROW;
+    Cutting cutting = {find};
+    for (uint32_t i = 0; i < survey->file_count; i++) {
+        TextFile *file = &survey->files[i];
+        for (uint64_t offset = chunk_bytes;
+             file->is_plain && offset + chunk_bytes / 4 < file->info.size; offset += chunk_bytes) {
+            TRY(LIST_APPEND(arena, error, &cutting.cuts, (Cut){file, offset}));
+        }
+        survey->tally.rows += 1 + file->info.size / GUESSED_ROW_BYTES;
+        runtime->progress_done += file->info.size;
+    }
+    TRY(parallel_for(runtime->pool, cutting.cuts.count, place_cut, &cutting, error));
+    for (uint32_t i = 0; i < cutting.cuts.count; i++) {
+        const Cut cut = cutting.cuts.items[i];
+        if (cut.offset > cut.file->boundaries.items[cut.file->boundaries.count - 1])
+            TRY(LIST_APPEND(arena, error, &cut.file->boundaries, cut.offset));
+    }
+    for (uint32_t i = 0; i < survey->file_count; i++) {
+        TRY(LIST_APPEND(arena, error, &survey->files[i].boundaries, UINT64_MAX));
+    }
+    return STATUS_OK;
+}
+
 /* Splits */
 
 Status survey_open(Runtime *runtime, const OpenRequest *request, Arena *arena, const DataFile **out,

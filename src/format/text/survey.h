@@ -55,6 +55,11 @@ MUST_CHECK Status survey_prepare(Survey *survey, Runtime *runtime, const FileLis
                                  Arena *arena, Error *error);
 MUST_CHECK Status survey_read(Survey *survey, Runtime *runtime, Arena *arena, Error *error);
 
+/* In place of survey_read, where no evidence is needed and `find` can tell from any text a place
+ * where a record surely begins, or NULL. Nothing is checked, and the count of rows is a guess. */
+MUST_CHECK Status survey_cut(Survey *survey, const char *(*find)(Text text), Runtime *runtime,
+                             Arena *arena, Error *error);
+
 /* What `open` gives for all of these formats. */
 typedef struct TextDataFile TextDataFile;
 

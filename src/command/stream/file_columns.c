@@ -124,6 +124,11 @@ static const Source *open_files(Planner *planner, FileColumns *columns, PlainFil
     if (rescues_text)
         TRY_OR_NULL(properties_set(&set.options, "rescuedDataColumn", columns->rescued_name,
                                    planner->arena, planner->error));
+    /* Columns that were learned from headers are found by name, whatever stands in their place. */
+    if (set.format == &csv_format && !columns->is_declared &&
+        !properties_get_folded(&set.options, "enforceSchema"))
+        TRY_OR_NULL(
+            properties_set(&set.options, "enforceSchema", "false", planner->arena, planner->error));
     if (columns->known) TRY_OR_NULL(add_rescued_column(planner, columns));
     const bool is_settled = columns->is_declared && columns->new_columns == NEW_COLUMNS_RESCUE &&
                             (rescues_text || !columns->rescued_name);

@@ -147,7 +147,8 @@ static Status unite_columns(CsvInput *input, Arena *arena, Error *error)
     return STATUS_OK;
 }
 
-/* By name if the header has all the declared ones, or no others; else by position, as in Spark. */
+/* By name if the header has all the declared ones, or no others, or if the others can be rescued;
+ * else by position, as in Spark. */
 static Status match_declared(const CsvInput *input, const TextFile *file, Arena *arena,
                              Error *error)
 {
@@ -172,7 +173,9 @@ static Status match_declared(const CsvInput *input, const TextFile *file, Arena 
         if ((uint32_t)column != cell) misplaced = dialect->names[cell];
     }
     if (named == count || (named && named == dialect->width)) return STATUS_OK;
-    if (dialect->has_header && input->enforces_schema == CHOICE_NO) {
+    const bool needs_names = dialect->has_header && input->enforces_schema == CHOICE_NO;
+    if (input->text.rescued_name && (named || needs_names)) return STATUS_OK;
+    if (needs_names) {
         return FAIL(error, ERROR_MALFORMED_RECORD_IN_PARSING,
                     "%s: the header does not have the names of the schema", file->info.path);
     }

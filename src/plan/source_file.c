@@ -57,8 +57,10 @@ Status source_file_open(Runtime *runtime, const Source *source, uint32_t file, c
     if (status == STATUS_OK) return STATUS_OK;
     if (error->error_class == ERROR_PATH_NOT_FOUND) {
         error->error_class = ERROR_FAILED_READ_FILE;
-        error_hint(error, "The log names this file, but it is gone. Most likely VACUUM removed it, "
-                          "as this version is past the table's retention.");
+        error_hint(error,
+                   "The log names this file, but it is gone. Most likely VACUUM removed it, "
+                   "as this version is past the table's retention.%s",
+                   source->snapshot ? "" : " A stream goes on only after REFRESH ... FULL.");
     }
     return STATUS_FAILED;
 }

@@ -286,3 +286,53 @@ def test_restore_says_that_flows_do_not_go_back(silt, landing):
     landing.put("a.json", [{"id": 1}])
     silt.run(f"CREATE TABLE t (id INT); {copy(landing)}")
     assert "not loaded again" in silt.attempt("RESTORE t TO VERSION AS OF 0").stderr
+
+
+@pytest.mark.parametrize("schema", ["", ", schema => 'id INT, b STRING'"])
+def test_a_new_csv_column_is_rescued_from_the_place_of_an_old_one(silt, landing, schema):
+    landing.put("1.csv", "id,b\n1,x\n")
+    silt.run(stream(landing, f", header => true, schemaEvolutionMode => 'rescue'{schema}"))
+    for number, text in enumerate(["id,c\n2,y\n", "c,id\nz,3\n"], start=2):
+        landing.put(f"{number}.csv", text)
+        silt.run(REFRESH)
+    rows = silt.rows("SELECT id, b, get_json_object(_rescued_data, '$.c') FROM t ORDER BY id")
+    assert rows == [(1, "x", None), (2, None, "y"), (3, None, "z")]
+
+
+def test_a_csv_header_with_no_known_name_is_rescued(silt, landing):
+    landing.put("1.csv", "id,b\n1,x\n")
+    silt.run(stream(landing, ", header => true, schemaEvolutionMode => 'rescue'"))
+    landing.put("2.csv", "c,d\n2,y\n")
+    silt.run(REFRESH)
+    rows = silt.rows("SELECT b, get_json_object(_rescued_data, '$.d') FROM t WHERE id IS NULL")
+    assert rows == [(None, "y")]
+
+
+def test_a_relative_path_moves_only_with_its_table(tmp_path, monkeypatch):
+    home, other, moved = tmp_path / "home", tmp_path / "other", tmp_path / "moved"
+    for number, folder in enumerate([home, other]):
+        folder.mkdir()
+        Landing(folder / "in").put("a.json", [{"id": number}])
+    monkeypatch.chdir(home)
+    Warehouse(home).run(stream("in"))
+    monkeypatch.chdir(other)
+    assert Warehouse(home).error(REFRESH) == "STREAM_SOURCE_CHANGED"
+    monkeypatch.chdir(home.rename(moved))
+    (moved / "in" / "b.json").write_text('{"id": 2}')
+    Warehouse(moved).run(REFRESH)
+    assert ids(Warehouse(moved)) == [0, 2]
+
+
+def test_a_signed_link_is_no_stream(silt):
+    assert silt.error(stream("http://127.0.0.1/a.json?sig=x")) == "UNSUPPORTED_STREAMING_OPERATION"
+
+
+def test_a_vacuumed_source_says_how_to_go_on(silt):
+    silt.run(
+        "CREATE TABLE s (id INT); CREATE STREAMING TABLE t AS SELECT * FROM STREAM s; "
+        "INSERT INTO s VALUES (1); INSERT INTO s VALUES (2); OPTIMIZE s; "
+        "SET spark.databricks.delta.retentionDurationCheck.enabled = false; VACUUM s RETAIN 0 HOURS"
+    )
+    assert "REFRESH ... FULL" in silt.attempt(REFRESH).stderr
+    silt.run(f"{REFRESH} FULL")
+    assert ids(silt) == [1, 2]

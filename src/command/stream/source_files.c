@@ -111,6 +111,27 @@ static Status write_position(FileStream *stream, Buffer *out)
     return ledger_save(&stream->files.ledger, out);
 }
 
+/* A relative path may move together with the table. If the table has stayed, the path leads
+ * elsewhere only from another working directory, where files of the same names are other files. */
+static Status claim_folder(const FileStream *stream, Cursor *cursor, const char *typed)
+{
+    const Flow *flow = stream->flow;
+    const char *folder = stream->set.pattern;
+    json_put_string(cursor->after, "folder", folder);
+    json_put_string(cursor->after, "target", flow->entry.location);
+    Text earlier, target;
+    if (flow->is_checking || !json_as_text(json_member(cursor->before, "folder"), &earlier) ||
+        !json_as_text(json_member(cursor->before, "target"), &target) || text_is(earlier, folder) ||
+        !text_is(target, flow->entry.location))
+        return STATUS_OK;
+    Error *error = stream->planner->error;
+    error_set(error, ERROR_STREAM_SOURCE_CHANGED,
+              "the flow has been reading %.*s, but from this working directory '%s' is %s",
+              TEXT_ARGUMENT(earlier), typed, folder);
+    error_hint(error, "Run it from the same directory as before, or refresh the table in full.");
+    return STATUS_FAILED;
+}
+
 static Status check_replayable(const FileStream *stream, const char *path)
 {
     const uint64_t loaded = ledger_count(&stream->files.ledger);
@@ -168,6 +189,9 @@ Status stream_files(Cursor *cursor, Bound *out)
     if (paths.count != 1)
         return FAIL(planner->error, ERROR_WRONG_NUM_ARGS,
                     "read_files takes a path, and then options such as format => 'csv'");
+    if (path_is_web(paths.items[0]))
+        return FAIL(planner->error, ERROR_UNSUPPORTED_STREAMING_OPERATION,
+                    "a web server has no folder to stream from; COPY INTO loads one of its files");
     TRY(read_options(&stream, options));
     /* As it was typed, so that a relative one can move with its warehouse. */
     TRY(cursor_claim(cursor,
@@ -175,6 +199,7 @@ Status stream_files(Cursor *cursor, Bound *out)
                                   stream.files.takes_rewrites ? " and their rewrites" : "")));
     TRY(read_position(&stream, cursor->before));
     NEED(stream.set.pattern = path_resolve(paths.items[0], planner->arena, planner->error));
+    TRY(claim_folder(&stream, cursor, paths.items[0]));
     Matches matches;
     TRY(plain_files_find(planner->runtime, &stream.set, planner->arena, &matches, planner->error));
     TRY(new_files_choose(&stream.files, &matches));

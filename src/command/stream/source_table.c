@@ -311,6 +311,27 @@ static Status bind_rows(const TableStream *stream, Bound *out)
     return bind_alias(binder, out, stream->name, &(NameList){0}, -1);
 }
 
+static Status check_replayable(const TableStream *stream)
+{
+    Error *error = stream->planner->error;
+    int64_t written_rows = 0;
+    json_as_integer(json_member(stream->flow->before, "totalRows"), &written_rows);
+    if (stream->has_skipped) {
+        error_set(error, ERROR_STREAM_SOURCE_DATA_LOST,
+                  "a full refresh would lose rows: some that the stream has read were since "
+                  "changed or deleted in %s",
+                  stream->name);
+    } else if (written_rows && stream->starting_version &&
+               name_equal(stream->starting_version, "latest")) {
+        error_set(error, ERROR_STREAM_SOURCE_DATA_LOST,
+                  "a full refresh would lose rows: startingVersion is 'latest'");
+    } else {
+        return STATUS_OK;
+    }
+    error_hint(error, "To start over all the same, drop the table and create it again.");
+    return STATUS_FAILED;
+}
+
 Status stream_table(Cursor *cursor, Bound *out)
 {
     Flow *flow = cursor->flow;
@@ -324,15 +345,7 @@ Status stream_table(Cursor *cursor, Bound *out)
     TRY(read_options(&stream, cursor));
     TRY(cursor_claim(cursor, stream.reads_feed ? "the change feed of a table" : "a table"));
     TRY(cursor->before ? read_position(&stream, cursor->before) : find_start(&stream));
-    if (flow->is_checking && stream.has_skipped) {
-        error_set(flow->planner->error, ERROR_STREAM_SOURCE_DATA_LOST,
-                  "a full refresh would lose rows: some that the stream has read were since "
-                  "changed or deleted in %s",
-                  stream.name);
-        error_hint(flow->planner->error,
-                   "To start over all the same, drop the table and create it again.");
-        return STATUS_FAILED;
-    }
+    if (flow->is_checking) TRY(check_replayable(&stream));
     const TableStream start = stream;
     if (!flow->is_checking) TRY(take_news(&stream));
     flow->has_news |= !cursor->before || stream.version != start.version ||

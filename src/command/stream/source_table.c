@@ -181,7 +181,8 @@ static Status check_shape(TableStream *stream)
 static Status take_files(TableStream *stream, const FileActionList *files, int64_t millis,
                          bool *is_all)
 {
-    for (; stream->skipped_files < files->count && stream->files.count < stream->most_files;
+    for (;
+         (uint64_t)stream->skipped_files < files->count && stream->files.count < stream->most_files;
          stream->skipped_files++) {
         const ChangedFile file = {files->items[stream->skipped_files], NULL, "insert",
                                   stream->version, millis};

@@ -40,7 +40,18 @@ Status command_list(Command *command, const Statement *statement)
 /* No listing outlasts its statement, so there is nothing to forget. */
 Status command_refresh(Command *command, const Statement *statement)
 {
-    return bind_name(&command->binder, &statement->name, true, &(ResolvedName){0});
+    ResolvedName table;
+    TRY(bind_name(&command->binder, &statement->name, true, &table));
+    bool is_kept = statement->full;
+    if (!is_kept && !table.format && table.entry.kind != ENTRY_VIEW) {
+        const Snapshot *snapshot = bind_snapshot(&command->binder, &statement->name, NULL);
+        NEED(snapshot);
+        is_kept = properties_get(&snapshot->metadata.configuration, KIND_PROPERTY);
+    }
+    if (is_kept && command->session->block)
+        return FAIL(command->error, ERROR_UNSUPPORTED_FEATURE,
+                    "a table cannot be refreshed inside a transaction");
+    return is_kept ? command_refresh_kept_table(command, statement) : STATUS_OK;
 }
 
 /* Marks the files that lack the values of a PARTITION clause. */

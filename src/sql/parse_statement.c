@@ -337,7 +337,7 @@ static const StatementRule rules[] = {
     {"USE CATALOG", STATEMENT_USE_CATALOG, parse_catalog_name},
     {"SET CATALOG", STATEMENT_USE_CATALOG, parse_catalog_name},
     {"LIST", STATEMENT_LIST, parse_list},
-    {"REFRESH TABLE", STATEMENT_REFRESH, parse_table_only},
+    {"REFRESH TABLE", STATEMENT_REFRESH, parse_refresh_kept_table},
     {"MSCK REPAIR TABLE", STATEMENT_REFRESH, parse_table_only},
     {"CACHE", STATEMENT_CACHE, parse_cache},
     {"UNCACHE TABLE", STATEMENT_UNCACHE, parse_uncache},

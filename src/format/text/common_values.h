@@ -15,8 +15,8 @@ enum { DATE_LENGTH = 10, TIME_LENGTH = 19 };
 #define COMMON_TYPES(X)                                                                            \
     X(TYPE_STRING)                                                                                 \
     X(TYPE_INT)                                                                                    \
-    X(TYPE_BIGINT) X(TYPE_DOUBLE) X(TYPE_DECIMAL) X(TYPE_DATE) X(TYPE_TIMESTAMP)                   \
-        X(TYPE_TIMESTAMP_NTZ)
+    X(TYPE_BIGINT)                                                                                 \
+    X(TYPE_DOUBLE) X(TYPE_DECIMAL) X(TYPE_DATE) X(TYPE_TIMESTAMP) X(TYPE_TIMESTAMP_NTZ)
 
 /* The type as which read_common takes a column. If that is none of the above, it takes no cell. */
 static inline TypeId common_type(const ValueSyntax *syntax, const Type *type)

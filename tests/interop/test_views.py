@@ -6,8 +6,8 @@ STREAM_ROUNDS sets the number of seeds.
 import math
 import os
 import random
-from collections import Counter
 from decimal import Decimal
+from functools import partial
 
 import duckdb
 import pyarrow.parquet as pq
@@ -128,14 +128,22 @@ class Changes:
         )
 
 
-def comparable(table):
-    def plain(value):
-        if not isinstance(value, float | Decimal):
-            return value
-        return "NaN" if math.isnan(value) else float(f"{round(value, 6):.13g}")
+def cells(table):
+    """Row after row, in order. Decimals become doubles, as DuckDB's averages of them are."""
 
-    columns = (map(plain, column.to_pylist()) for column in table.columns)
-    return Counter(zip(*columns, strict=True))
+    def rank(value):
+        if value is None or (isinstance(value, float) and math.isnan(value)):
+            return (value is None) + 1, 0
+        return 0, value
+
+    rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
+    ordered = sorted(rows, key=lambda row: [rank(value) for value in row])
+    return [float(v) if isinstance(v, Decimal) else v for row in ordered for v in row]
+
+
+def near(table):
+    close = partial(pytest.approx, rel=1e-12, abs=1e-6, nan_ok=True)
+    return [close(value) if isinstance(value, float) else value for value in cells(table)]
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
@@ -161,7 +169,7 @@ def test_a_view_equals_its_query(tmp_path, seed):
         judge.register("t", pq.read_table(tmp_path / "t"))
         for name, query in zip(views, QUERIES, strict=True):
             found, wanted = pq.read_table(tmp_path / name), judge.sql(query).to_arrow_table()
-            assert comparable(found) == comparable(wanted), (query, script[: len(kinds)])
+            assert cells(found) == near(wanted), (query, script[: len(kinds)])
             if query in FULL:
                 assert methods[name] != "incremental"
             elif query in INCREMENTAL and set(kinds) <= set(Changes.PLAIN):
@@ -170,4 +178,4 @@ def test_a_view_equals_its_query(tmp_path, seed):
             changes.restorable = house.rows("SELECT max(version) FROM (DESCRIBE HISTORY t)")[0][0]
     for name in views[:3]:
         found = DeltaTable(house / name).to_pyarrow_table()
-        assert comparable(found) == comparable(pq.read_table(tmp_path / name))
+        assert cells(found) == near(pq.read_table(tmp_path / name))

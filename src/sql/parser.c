@@ -128,7 +128,7 @@ bool parser_at_identifier(const Parser *parser)
 
 static Status check_no_zero_byte(Parser *parser, Text text, int32_t position)
 {
-    if (!memchr(text.data, 0, text.length)) return STATUS_OK;
+    if (!text.data || !memchr(text.data, 0, text.length)) return STATUS_OK;
     return PARSER_FAIL(parser, position, ERROR_PARSE_SYNTAX_ERROR,
                        "a name, a path or a property cannot hold a zero byte");
 }

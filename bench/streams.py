@@ -103,13 +103,20 @@ def read_with_pyarrow(files: list[Path]) -> Any:
 
 
 def read_with_polars(files: list[Path]) -> Any:
-    return polars.scan_ndjson(files, schema=polars.Schema(SCHEMA)).collect()
+    """Its JSON reader is far slower at times than this."""
+    schema = {**polars.Schema(SCHEMA), "time": polars.String()}
+    times = polars.col("time").str.to_datetime("%Y-%m-%dT%H:%M:%S%.3fZ", time_zone="UTC")
+    return (
+        polars.scan_ndjson(files, schema=schema)
+        .with_columns(times.dt.cast_time_unit("us"))
+        .collect()
+    )
 
 
 def read_with_duckdb(files: list[Path]) -> Any:
     types = dict(map(str.split, COLUMNS.replace("TIMESTAMP", "TIMESTAMPTZ").split(", ")))
     sql = f"FROM read_json({list(map(str, files))}, format = 'nd', columns = {types})"
-    return duckdb.connect(config={"TimeZone": "UTC"}).execute(sql).to_arrow_reader()
+    return duckdb.sql(sql).to_arrow_reader()
 
 
 def ingest_with_delta_rs(read: Callable[[list[Path]], Any], landing: Path, bronze: Path) -> None:
@@ -285,6 +292,7 @@ def main() -> None:
     parser.add_argument("--commits", type=int, default=15, help="timed, after as many to warm up")
     parser.add_argument("--batches", type=int, default=10_000)
     options = parser.parse_args()
+    duckdb.execute("SET autoinstall_known_extensions = false")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if "growth" in options.only:

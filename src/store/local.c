@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FLUSH_STEP = 4 << 20 };
+enum { FLUSH_STEP = 2 << 20 };
 
 typedef struct {
     StoreFile file;

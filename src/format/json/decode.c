@@ -38,12 +38,16 @@ typedef struct {
     uint32_t most_rows;
     bool seeks_misfits; /* A column is wanted that tells of them. */
     JsonLead leads[MOST_LEADS];
+    uint64_t visit_count;  /* Of records. */
+    uint64_t *last_visits; /* For each field, the last that had it. */
 
     /* The window */
     Arena *scratch;
     uint32_t row_count;
     JsonRecord *records;
-    Member *members;        /* Column by column. */
+    Member *members; /* Column by column. */
+    size_t
+        stride; /* No power of two, at which the columns would share their places in the cache. */
     bool *is_suspect;       /* Whether a row has a member that is not wanted, or has not fitted. */
     const Vector **columns; /* Those that are decoded whole, to find such members. */
 } JsonReader;
@@ -363,12 +367,11 @@ static Status judge_row(const SplitReader *reader, uint32_t row, Arena *scratch,
 /* Windows */
 
 static Status learn_lead(JsonReader *self, JsonLead *lead, uint32_t likely, JsonCursor *cursor,
-                         bool *found, Error *error)
+                         Error *error)
 {
     const JsonCursor before = *cursor;
     Text key;
-    TRY(json_next_member(cursor, self->scratch, &key, found, error));
-    if (!*found) return STATUS_OK;
+    TRY(json_next_member(cursor, self->scratch, &key, &(bool){0}, error));
     int32_t field = find_field(&self->record, key, likely);
     if (field >= 0 && self->seeks_misfits &&
         input_is_fault_column(self->input, self->record.children[field].field))
@@ -377,41 +380,53 @@ static Status learn_lead(JsonReader *self, JsonLead *lead, uint32_t likely, Json
     return STATUS_OK;
 }
 
+/* The position stays in a register, and goes back into the cursor only for the general calls. */
 static Status note_members(void *context, JsonCursor *cursor, uint32_t row, Error *error)
 {
     JsonReader *self = context;
-    const size_t stride = self->most_rows;
     Member *members = self->members + row;
-    for (uint32_t i = 0, width = self->record.names.members.count; i < width; i++) {
-        members[i * stride].data = NULL;
-    }
-    self->is_suspect[row] = false;
+    const uint64_t visit = ++self->visit_count;
+    uint32_t noted = 0;
+    bool has_others = false;
     TRY(json_enter(cursor, JSON_OBJECT, error));
-    for (uint32_t likely = 0, place = 0;; place += place < MOST_LEADS - 1) {
+    const char *position = cursor->position;
+    for (uint32_t place = 0; *position != '}'; place += place < MOST_LEADS - 1) {
         JsonLead *lead = &self->leads[place];
-        bool found = true;
-        if (!lead_follow(lead, self, cursor))
-            TRY(learn_lead(self, lead, likely, cursor, &found, error));
-        if (!found) return STATUS_OK;
-        Member *member = lead->field < 0 ? NULL : &members[(uint32_t)lead->field * stride];
-        if (member && member->data)
-            return json_fail_repeated(self->record.names.members.items[lead->field]->name, error);
-
-        const char *start = cursor->position, *end = end_of_plain_value(cursor);
-        if (end) {
-            cursor->position = end;
-        } else {
+        const char *start = lead_follow(lead, self, place == 0, position);
+        if (!start) {
+            cursor->position = position;
+            cursor->at_first_item = place == 0;
+            position += strspn(position, " \t\r\n");
+            if (*position == '}') break;
+            TRY(learn_lead(self, lead, noted, cursor, error));
+            start = cursor->position;
+        }
+        const int32_t field = lead->field;
+        if (field >= 0 && self->last_visits[field] == visit)
+            return json_fail_repeated(self->record.names.members.items[field]->name, error);
+        const bool is_plain = (position = end_of_plain_value(start));
+        if (!is_plain) {
             Text source;
+            cursor->position = start;
             TRY(json_skip(cursor, &source, error));
             start = source.data;
+            position = cursor->position;
         }
-        if (member) {
-            *member = (Member){start, (uint32_t)(cursor->position - start), end != NULL};
-            likely = (uint32_t)lead->field + 1;
-        } else {
-            self->is_suspect[row] = true;
-        }
+        has_others |= field < 0;
+        if (field < 0) continue;
+        members[(size_t)field * self->stride] =
+            (Member){start, (uint32_t)(position - start), is_plain};
+        self->last_visits[field] = visit;
+        noted++;
     }
+    cursor->position = position + 1;
+    cursor->depth--;
+    self->is_suspect[row] = has_others;
+    const uint32_t width = self->record.names.members.count;
+    for (uint32_t i = 0; noted < width && i < width; i++) {
+        if (self->last_visits[i] != visit) members[i * self->stride].data = NULL;
+    }
+    return STATUS_OK;
 }
 
 static Status read_window(JsonReader *self, Error *error)
@@ -510,7 +525,7 @@ static Status decode_column(JsonReader *self, uint32_t column, const uint32_t *r
     const ColumnRead read = {self,
                              target,
                              {&self->input->values, target->field->name, scratch, &variants},
-                             self->members + column * self->most_rows,
+                             self->members + column * self->stride,
                              rows,
                              count,
                              builder_create(target->field->type, count, scratch, error)};
@@ -570,7 +585,9 @@ Status json_read_split(const DataFile *data_file, uint32_t split, Arena *arena, 
 
     const uint32_t width = file->wanted->field_count;
     self->most_rows = MIN(file->file->runtime->batch_rows, 1 + MOST_MEMBERS / (width + 1));
-    NEED(self->members = ARENA_ARRAY(arena, Member, width * self->most_rows, error));
+    self->stride = self->most_rows + 12;
+    NEED(self->members = ARENA_ARRAY(arena, Member, width * self->stride, error));
+    NEED(self->last_visits = ARENA_NEW(arena, uint64_t, width, error));
     NEED(self->is_suspect = ARENA_ARRAY(arena, bool, self->most_rows, error));
     NEED(self->columns = ARENA_ARRAY(arena, const Vector *, width, error));
     for (uint32_t i = 0; self->input->declared && i < width; i++) {

@@ -1,5 +1,7 @@
 /* parse.c: the cursor, and the tree that is built with it. */
-#include "format/json/members.h"
+#include "base/kernels.h"
+#include "format/json/json.h"
+#include "format/text/words.h"
 
 #include <utf8proc.h>
 
@@ -73,6 +75,24 @@ Status json_peek(JsonCursor *cursor, JsonKind *kind, Error *error)
 }
 
 /* Strings */
+
+/* The first quote, backslash or control character, or `end`. It tests eight bytes at a time: a
+ * subtraction borrows from each byte that is too small, and the lowest such flag is exact. */
+static ALWAYS_INLINE const char *find_special(const char *position, const char *end)
+{
+    const uint64_t ones = EACH_BYTE(1);
+    for (; end - position >= 8; position += 8) {
+        const uint64_t word = load_uint64(position);
+        const uint64_t borrows =
+            ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones) | (word - ones * ' ');
+        const uint64_t flags = borrows & ~word & ones * 0x80;
+        if (flags) return position + __builtin_ctzll(flags) / 8;
+    }
+    while (position < end && *position != '"' && *position != '\\' && (uint8_t)*position >= ' ') {
+        position++;
+    }
+    return position;
+}
 
 /* The value of four hexadecimal digits, or -1. */
 static int32_t read_code_unit(const char *digits, const char *end)

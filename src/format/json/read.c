@@ -60,14 +60,20 @@ static Status infer_object(Inference *inference, JsonCursor *cursor, Shape *shap
     for (;;) {
         JsonLead *lead = &inference->leads[inference->place];
         bool found = true;
-        if (!lead_follow(lead, shape, cursor))
+        const char *start = lead_follow(lead, shape, cursor->at_first_item, cursor->position);
+        if (start) {
+            cursor->position = start;
+            cursor->at_first_item = false;
+        } else {
             TRY(learn_lead(inference, lead, cursor, shape, &found, error));
+            start = cursor->position;
+        }
         if (!found) return STATUS_OK;
         inference->place += inference->place < MOST_LEADS - 1;
         Shape *member = shape->members.items[lead->field];
         if (member->last_object == object) return json_fail_repeated(member->name, error);
         member->last_object = object;
-        const char *start = cursor->position, *end = end_of_plain_value(cursor);
+        const char *end = end_of_plain_value(start);
         if (end && end < cursor->end) {
             member->kinds |= kinds_of_plain_value((Text){start, (size_t)(end - start)});
             cursor->position = end;

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
 import venv
@@ -22,6 +24,10 @@ class Run:
     process_seconds: float
     peak_bytes: int
     rows: Rows
+
+
+class EngineError(Exception):
+    """The engine has failed, or has taken too long."""
 
 
 def environment(requirements: Path) -> Path:
@@ -48,25 +54,49 @@ def backquote(path: str) -> str:
     return "`" + path.replace("`", "``") + "`"
 
 
-def silt_arguments(job: Job) -> list[str]:
+def silt_query(job: Job) -> str:
+    views = ""
+    for name, table in job["tables"].items():
+        version = "" if table["version"] is None else f" VERSION AS OF {table['version']}"
+        views += f"CREATE TEMPORARY VIEW {name} AS FROM delta.{backquote(table['path'])}{version};"
+    return views + re.sub(r'"([^"]*)"', r"`\1`", job["sql"])
+
+
+def silt_load(job: Job, table: str) -> str:
+    options = ", header => true" if job["format"] == "csv" else ""
+    if job["format"] in ("csv", "json"):
+        options += f", schema => '{', '.join(map(' '.join, job['columns'].items()))}'"
+    layout = f"PARTITIONED BY ({', '.join(job['partitions'])})" if job["partitions"] else ""
+    rows = f"read_files(:source, format => '{job['format']}'{options})"
+    return f"CREATE TABLE {table} {layout} AS SELECT * FROM {rows}"
+
+
+def silt_sql(job: Job) -> str:
+    kind = job["kind"]
+    if kind == "query":
+        return silt_query(job)
     table = f"delta.{backquote(job['table'])}"
-    if job["kind"] == "load":
-        schema = ", ".join(map(" ".join, job["columns"].items()))
-        rows = f"read_files(:source, format => 'csv', header => true, schema => '{schema}')"
-        sql = f"CREATE TABLE {table} AS SELECT * FROM {rows}"
-        return ["--param", f"source={job['source']}", "-c", sql]
-    if job["kind"] == "merge":
-        return [
-            "-c",
+    if kind == "load":
+        return silt_load(job, table)
+    if kind == "merge":
+        return (
             f"MERGE INTO {table} t USING parquet.{backquote(job['source'])} s "
             f"ON {job['condition']} "
-            "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
-        ]
-    if job["kind"] == "optimize":
+            "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+        )
+    if kind == "change":
+        values = ", ".join(map(" = ".join, job["assignments"].items()))
+        verb = f"UPDATE {table} SET {values}" if values else f"DELETE FROM {table}"
+        return f"{verb} WHERE {job['condition']}"
+    if kind == "optimize":
         order = f"ZORDER BY ({', '.join(job['keys'])})" if job["keys"] else ""
-        return ["-c", f"SET optimize.maxFileSize = {job['target_size']}; OPTIMIZE {table} {order}"]
-    version = "" if job["version"] is None else f" VERSION AS OF {job['version']}"
-    return ["-c", job["sql"].format(table=table + version)]
+        return f"SET optimize.maxFileSize = {job['target_size']}; OPTIMIZE {table} {order}"
+    if kind == "open":
+        return f"SELECT numFiles FROM (DESCRIBE DETAIL {table})"
+    if kind == "append":
+        numbers = range(job["count"])
+        return "".join(f"INSERT INTO {table} VALUES ({each}, 'note {each}');" for each in numbers)
+    return str(job["sql"].replace("{table}", table))
 
 
 class Engines:
@@ -76,40 +106,51 @@ class Engines:
         self.extension_python = environment(BENCH / "requirements-delta-extension.txt")
         self.launcher = scratch / "measure"
         subprocess.run(["cc", "-O2", "-o", self.launcher, BENCH / "measure.c"], check=True)
-        self.run("duckdb-delta", {"kind": "install"})
+        self.run("duckdb-delta", {"kind": "script", "needs": ["delta"], "sql": "SELECT 1"})
 
     def describe(self) -> str:
         silt = subprocess.check_output([self.silt, "--version"], text=True).strip()
-        peers = versions(self.python, "duckdb", "deltalake", "polars", "pyarrow")
+        peers = versions(self.python, "duckdb", "datafusion", "deltalake", "polars", "pyarrow")
         return f"{silt}, {peers}, {versions(self.extension_python, 'duckdb-extension-delta')}"
 
-    def run(self, engine: str, job: Job) -> Run:
+    def run(self, engine: str, job: Job, limit: float | None = None) -> Run:
         if engine == "silt":
             options = ["--threads", str(self.threads), "--format", "jsonl"]
-            output, seconds, peak = self.launch(engine, [self.silt, *options, *silt_arguments(job)])
-            rows = [list(json.loads(line).values()) for line in output.splitlines()]
-            return Run(seconds, seconds, peak, rows)
+            options += ["--param", f"source={job.get('source')}"]
+            output, seconds, peak = self.launch([self.silt, *options], silt_sql(job), limit)
+            # Two columns may have one name.
+            lines = (json.loads(line, object_pairs_hook=list) for line in output.splitlines())
+            return Run(seconds, seconds, peak, [[value for _, value in line] for line in lines])
         python = self.extension_python if engine == "duckdb-delta" else self.python
         extensions = str(BUILD / "extensions")
         request = {**job, "engine": engine, "threads": self.threads, "extensions": extensions}
-        output, seconds, peak = self.launch(engine, [python, BENCH / "peer.py"], request)
+        output, seconds, peak = self.launch([python, BENCH / "peer.py"], json.dumps(request), limit)
         reply = json.loads(output)
         return Run(reply["seconds"], seconds, peak, reply["rows"])
 
     def launch(
-        self, engine: str, command: list[str | Path], request: Job | None = None
+        self, command: list[str | Path], request: str, limit: float | None
     ) -> tuple[str, float, int]:
         """The command's output, its seconds and its peak resident bytes."""
         report = self.scratch / "report"
         pools = ("POLARS_MAX_THREADS", "RAYON_NUM_THREADS", "TOKIO_WORKER_THREADS")
-        process = subprocess.run(
+        with subprocess.Popen(
             [self.launcher, report, *command],
-            input=json.dumps(request) if request else "",
             env=os.environ | dict.fromkeys(pools, str(self.threads)),
-            capture_output=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
-        )
+            process_group=0,
+        ) as process:
+            try:
+                output, errors = process.communicate(request, limit)
+            except subprocess.TimeoutExpired:
+                raise EngineError(f"takes over {limit:.0f} s") from None
+            finally:
+                if process.returncode is None:
+                    os.killpg(process.pid, signal.SIGKILL)
         if process.returncode != 0:
-            sys.exit(f"{engine} ended with status {process.returncode}:\n{process.stderr}")
+            raise EngineError(f"ends with status {process.returncode}:\n{errors}")
         seconds, kilobytes = report.read_text().split()
-        return process.stdout, float(seconds), int(kilobytes) * 1024
+        return output, float(seconds), int(kilobytes) * 1024

@@ -27,73 +27,117 @@ def quote(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def duckdb_query(job: Job) -> Work:
-    connection = connect_duckdb(job)
-    files = ", ".join(map(quote, job["files"]))
-    sql = job["sql"].format(table=f"read_parquet([{files}])")
+def duckdb_with_views(job: Job, connection: Any, scan: Callable[[Job], str]) -> Work:
+    """The scans stand in a WITH, so that each is bound once, and on the clock."""
+    connection.execute("SET default_null_order = 'nulls_first_on_asc_last_on_desc'")
+    views = ", ".join(
+        f"{name} AS NOT MATERIALIZED (FROM {scan(table)})" for name, table in job["tables"].items()
+    )
+    sql = job["sql"].lstrip()
+    sql = f"WITH {views}, {sql[4:]}" if sql[:4].upper() == "WITH" else f"WITH {views} {sql}"
     return lambda: connection.execute(sql).fetchall()
 
 
-def duckdb_delta_install(job: Job) -> Work:
-    from duckdb_extensions import import_extension
-
-    return lambda: import_extension("delta", con=connect_duckdb(job))
+def duckdb_query(job: Job) -> Work:
+    return duckdb_with_views(
+        job,
+        connect_duckdb(job),
+        lambda table: f"read_parquet([{', '.join(map(quote, table['files']))}])",
+    )
 
 
 def duckdb_delta_query(job: Job) -> Work:
+    def scan(table: Job) -> str:
+        version = "" if table["version"] is None else f", version => {table['version']}"
+        return f"delta_scan({quote(table['path'])}{version})"
+
     connection = connect_duckdb(job)
     connection.execute("LOAD delta")
-    version = "" if job["version"] is None else f", version => {job['version']}"
-    sql = job["sql"].format(table=f"delta_scan({quote(job['table'])}{version})")
-    return lambda: connection.execute(sql).fetchall()
+    return duckdb_with_views(job, connection, scan)
 
 
-def duckdb_export(job: Job) -> Work:
+def duckdb_script(job: Job) -> Work:
     connection = connect_duckdb(job)
-    source = connection.read_csv(job["source"], dtype=job["columns"])
-    return lambda: source.query("source", job["sql"]).write_parquet(job["output"])
+    for name in job.get("needs", []):
+        from duckdb_extensions import import_extension
+
+        import_extension(name, con=connection)
+        connection.load_extension(name)
+    return lambda: connection.execute(job["sql"]).fetchall()
 
 
 def polars_query(job: Job) -> Work:
     import polars
 
     def work() -> Any:
-        context = polars.SQLContext(t=polars.scan_parquet(job["files"], glob=False))
-        return context.execute(job["sql"].format(table="t")).collect(engine="streaming").rows()
+        frames = {
+            name: polars.scan_parquet(table["files"], glob=False)
+            for name, table in job["tables"].items()
+        }
+        return polars.SQLContext(frames).execute(job["sql"]).collect(engine="streaming").rows()
 
     return work
 
 
-def scan_csv_with_polars(job: Job) -> Callable[[], Any]:
+def rows_of(result: Any) -> list[tuple[object, ...]]:
+    return list(zip(*(column.to_pylist() for column in result.columns), strict=True))
+
+
+def datafusion_query(job: Job) -> Work:
+    import datafusion
+
+    config = datafusion.SessionConfig().with_target_partitions(job["threads"])
+    config = config.set("datafusion.sql_parser.default_null_ordering", "nulls_min")
+    context = datafusion.SessionContext(config)
+
+    def work() -> Any:
+        for name, table in job["tables"].items():
+            context.register_parquet(name, table["folder_of_files"])
+        return [row for batch in context.sql(job["sql"]).collect() for row in rows_of(batch)]
+
+    return work
+
+
+def scan_with_polars(job: Job) -> Callable[[], Any]:
     import polars
 
     types = {
         "BIGINT": polars.Int64(),
         "INT": polars.Int32(),
+        "DOUBLE": polars.Float64(),
         "DECIMAL(15,2)": polars.Decimal(15, 2),
         "DATE": polars.Date(),
         "STRING": polars.String(),
     }
     schema = {name: types[spelling] for name, spelling in job["columns"].items()}
-    return lambda: polars.scan_csv(job["source"], schema=schema, glob=False)
+    scans = {
+        "csv": lambda: polars.scan_csv(job["source"], schema=schema, glob=False),
+        "json": lambda: polars.scan_ndjson(job["source"], schema=schema),
+        "parquet": lambda: polars.scan_parquet(job["source"], glob=False),
+    }
+    return scans[job["format"]]
 
 
 def polars_load(job: Job) -> Work:
     import deltalake  # noqa: F401  # Else sink_delta would import it on the clock.
 
-    scan = scan_csv_with_polars(job)
-    return lambda: scan().sink_delta(job["table"])
+    scan = scan_with_polars(job)
+    return lambda: scan().sink_delta(
+        job["table"], delta_write_options={"partition_by": job["partitions"]}
+    )
 
 
 def write_with_delta_rs(job: Job, open_stream: Callable[[], Any]) -> Work:
     from deltalake import WriterProperties, write_deltalake
 
     properties = WriterProperties(compression="SNAPPY")
-    return lambda: write_deltalake(job["table"], open_stream(), writer_properties=properties)
+    return lambda: write_deltalake(
+        job["table"], open_stream(), partition_by=job["partitions"], writer_properties=properties
+    )
 
 
 def delta_rs_load_from_polars(job: Job) -> Work:
-    scan = scan_csv_with_polars(job)
+    scan = scan_with_polars(job)
     return write_with_delta_rs(job, lambda: scan().collect_batches(lazy=True, engine="streaming"))
 
 
@@ -101,41 +145,117 @@ def delta_rs_load_from_duckdb(job: Job) -> Work:
     import pyarrow  # noqa: F401  # Else to_arrow_reader would import it on the clock.
 
     connection = connect_duckdb(job)
-    return write_with_delta_rs(
-        job, lambda: connection.read_csv(job["source"], dtype=job["columns"]).to_arrow_reader(65536)
-    )
+    scans: dict[str, Callable[[], Any]] = {
+        "csv": lambda: connection.read_csv(job["source"], dtype=job["columns"]),
+        "json": lambda: connection.read_json(job["source"], columns=job["columns"]),
+        "parquet": lambda: connection.read_parquet(job["source"]),
+    }
+    scan = scans[job["format"]]
+    return write_with_delta_rs(job, lambda: scan().to_arrow_reader(65536))
 
 
 def delta_rs_load_from_pyarrow(job: Job) -> Work:
     import pyarrow
     import pyarrow.csv
+    import pyarrow.dataset
+    import pyarrow.json
 
     pyarrow.set_cpu_count(job["threads"])
     types = {
         "BIGINT": pyarrow.int64(),
         "INT": pyarrow.int32(),
+        "DOUBLE": pyarrow.float64(),
         "DECIMAL(15,2)": pyarrow.decimal128(15, 2),
         "DATE": pyarrow.date32(),
         "STRING": pyarrow.string(),
     }
-    options = pyarrow.csv.ConvertOptions(
-        column_types={name: types[spelling] for name, spelling in job["columns"].items()}
-    )
-    return write_with_delta_rs(
-        job, lambda: pyarrow.csv.open_csv(job["source"], convert_options=options)
-    )
+    schema = pyarrow.schema({name: types[spelling] for name, spelling in job["columns"].items()})
+
+    def open_stream() -> Any:
+        if job["format"] == "csv":
+            options = pyarrow.csv.ConvertOptions(column_types=schema)
+            return pyarrow.csv.open_csv(job["source"], convert_options=options)
+        if job["format"] == "json":
+            options = pyarrow.json.ParseOptions(explicit_schema=schema)
+            return pyarrow.json.open_json(job["source"], parse_options=options)
+        return pyarrow.dataset.dataset(job["source"], format=job["format"]).scanner().to_reader()
+
+    return write_with_delta_rs(job, open_stream)
 
 
 def delta_rs_query(job: Job) -> Work:
     from deltalake import DeltaTable, QueryBuilder
 
     def work() -> Any:
-        builder = QueryBuilder({"datafusion.execution.target_partitions": str(job["threads"])})
-        builder.register("t", DeltaTable(job["table"], version=job["version"]))
-        result = builder.execute(job["sql"].format(table="t")).read_all()
-        return list(zip(*(column.to_pylist() for column in result.columns), strict=True))
+        builder = QueryBuilder(
+            {
+                "datafusion.execution.target_partitions": str(job["threads"]),
+                "datafusion.sql_parser.default_null_ordering": "nulls_min",
+            }
+        )
+        for name, table in job["tables"].items():
+            builder.register(name, DeltaTable(table["path"], version=table["version"]))
+        return rows_of(builder.execute(job["sql"]).read_all())
 
     return work
+
+
+def delta_rs_open(job: Job) -> Work:
+    from deltalake import DeltaTable
+
+    return lambda: [[len(DeltaTable(job["table"]).file_uris())]]
+
+
+def delta_rs_checkpoint(job: Job) -> Work:
+    from deltalake import DeltaTable
+
+    return lambda: DeltaTable(job["table"]).create_checkpoint()
+
+
+def delta_rs_append(job: Job) -> Work:
+    import pyarrow
+    from deltalake import DeltaTable, write_deltalake
+
+    def work() -> None:
+        table = DeltaTable(job["table"])
+        for number in range(job["count"]):
+            rows = pyarrow.table({"id": [number], "note": [f"note {number}"]})
+            write_deltalake(table, rows, mode="append")
+
+    return work
+
+
+def delta_rs_change(job: Job) -> Work:
+    from deltalake import DeltaTable, WriterProperties
+
+    options = {
+        "predicate": job["condition"],
+        "writer_properties": WriterProperties(compression="SNAPPY"),
+    }
+
+    def work() -> None:
+        table = DeltaTable(job["table"])
+        if job["assignments"]:
+            table.update(job["assignments"], **options)
+        else:
+            table.delete(**options)
+
+    return work
+
+
+def delta_rs_rewrite(job: Job) -> Work:
+    import pyarrow.dataset
+
+    files = pyarrow.dataset.dataset(job["files"])
+    return write_with_delta_rs(job, lambda: files.scanner().to_reader())
+
+
+def pyarrow_to_orc(job: Job) -> Work:
+    import pyarrow.orc
+    import pyarrow.parquet
+
+    rows = pyarrow.parquet.read_table(job["source"])
+    return lambda: pyarrow.orc.write_table(rows, job["output"], compression="snappy")
 
 
 def delta_rs_merge(job: Job) -> Work:
@@ -182,7 +302,11 @@ PEERS: dict[tuple[str, str], Callable[[Job], Work]] = {
     ("query", "duckdb"): duckdb_query,
     ("query", "duckdb-delta"): duckdb_delta_query,
     ("query", "polars"): polars_query,
+    ("query", "datafusion"): datafusion_query,
     ("query", "delta-rs"): delta_rs_query,
+    ("open", "delta-rs"): delta_rs_open,
+    ("append", "delta-rs"): delta_rs_append,
+    ("change", "delta-rs"): delta_rs_change,
     ("load", "delta-rs+polars"): delta_rs_load_from_polars,
     ("load", "delta-rs+duckdb"): delta_rs_load_from_duckdb,
     ("load", "delta-rs+pyarrow"): delta_rs_load_from_pyarrow,
@@ -190,8 +314,11 @@ PEERS: dict[tuple[str, str], Callable[[Job], Work]] = {
     ("merge", "delta-rs"): delta_rs_merge,
     ("optimize", "delta-rs"): delta_rs_optimize,
     # These prepare the ground, and are no workloads.
-    ("install", "duckdb-delta"): duckdb_delta_install,
-    ("export", "duckdb"): duckdb_export,
+    ("script", "duckdb"): duckdb_script,
+    ("script", "duckdb-delta"): duckdb_script,
+    ("rewrite", "delta-rs"): delta_rs_rewrite,
+    ("checkpoint", "delta-rs"): delta_rs_checkpoint,
+    ("orc", "pyarrow"): pyarrow_to_orc,
 }
 
 

@@ -1,6 +1,7 @@
-"""Times silt beside DuckDB, delta-rs and Polars. docs/performance.md describes the method."""
+"""Times silt beside its peers. docs/performance.md describes the method."""
 
 import argparse
+import contextlib
 import math
 import os
 import shutil
@@ -11,18 +12,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from data import Data, live_files
-from engines import BUILD, Engines, Rows
+from engines import BUILD, EngineError, Engines, Rows
 from peer import PEERS, Job
-from workloads import WORKLOADS, Workload, query
+from workloads import WORKLOADS, Workload
 
 # Equal for tables with the same rows, in any order and any files. It is text so that it is
 # compared exactly.
-FINGERPRINT = "SELECT count(*) || ' rows, hash ' || sum(hash(t)) FROM {table} t"
+FINGERPRINT = "SELECT count(*) || ' rows, hash ' || sum(hash(t)) FROM facts t"
 
 # For the average of decimals, silt rounds to six places, delta-rs cuts off, and others use doubles.
 TOLERANCE = 1e-6
 
-LINE = "{:<17} {:<17} {:>10} {:>7} {:>8} {:>8} {:>9}"
+# A peer that is this many times slower than the fastest is not run again, and one that is slower by
+# its square is stopped.
+HOPELESS = 3
+
+LINE = "{:<26} {:<17} {:>10} {:>7} {:>8} {:>8} {:>9}"
 
 
 @dataclass
@@ -32,11 +37,20 @@ class Result:
     table_bytes: int | None = None
     remark: str = ""
 
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds) if self.seconds else math.inf
+
 
 def same_value(ours: object, theirs: object) -> bool:
     if isinstance(ours, float) and theirs is not None:
         return math.isclose(ours, float(str(theirs)), rel_tol=TOLERANCE, abs_tol=2 * TOLERANCE)
-    return ours == theirs
+    return ours == theirs or (
+        theirs is not None
+        and isinstance(ours, int)
+        and same_value(float(ours), theirs)
+        and not isinstance(theirs, int)
+    )
 
 
 def same_rows(ours: Rows, theirs: Rows) -> bool:
@@ -45,21 +59,29 @@ def same_rows(ours: Rows, theirs: Rows) -> bool:
     )
 
 
-def run_once(workload: Workload, data: Data, job: Job, engine: str, result: Result) -> Rows:
+def fingerprint(data: Data, table: Path, has_vectors: bool) -> Rows:
+    described = {"path": str(table), "version": None, "files": live_files(table)}
+    job = {"kind": "query", "sql": FINGERPRINT, "tables": {"facts": described}}
+    return data.engines.run("duckdb-delta" if has_vectors else "duckdb", job).rows
+
+
+def run_once(
+    workload: Workload, data: Data, job: Job, engine: str, result: Result, limit: float | None
+) -> Rows:
     """Adds a run to `result`, and returns its answer."""
-    if "table" in job:
-        run = data.engines.run(engine, job)
+    if "table" in job or "tables" in job:
+        run = data.engines.run(engine, job, limit)
         answer = run.rows
     else:
         table = data.table_path("written")
+        shutil.rmtree(table, ignore_errors=True)
         if workload.copy_of:
             shutil.copytree(workload.copy_of(data), table)
         os.sync()  # Else this run would pay for writing back the files of the one before.
-        run = data.engines.run(engine, {**job, "table": str(table)})
-        answer = data.engines.run("duckdb", query(FINGERPRINT, table)).rows
+        run = data.engines.run(engine, {**job, "table": str(table)}, limit)
+        answer = fingerprint(data, table, any(table.glob("**/deletion_vector*")))
         result.table_bytes = sum(map(os.path.getsize, live_files(table)))
         result.remark = workload.remark(table) if workload.remark else ""
-        shutil.rmtree(table)
     result.seconds.append(run.process_seconds if workload.includes_start else run.work_seconds)
     result.peak_bytes = max(result.peak_bytes, run.peak_bytes)
     return answer
@@ -83,40 +105,77 @@ def measure(
     warm(job)
     expected = None
     for _ in range(runs):
-        for engine, result in results.items():
-            answer = run_once(workload, data, job, engine, result)
+        for place, (engine, result) in enumerate(results.items()):
+            best = min((results[peer].median for peer in peers), default=math.inf)
+            if place and (
+                result.remark.startswith("no answer") or HOPELESS * best < result.median < math.inf
+            ):
+                continue
+            limit = 5 + HOPELESS**2 * best if place > 1 else None
+            try:
+                answer = run_once(workload, data, job, engine, result, limit)
+            except EngineError as error:
+                if place < 2:
+                    sys.exit(f"{workload.name}: {engine} {error}")
+                result.remark = f"no answer: it {str(error).splitlines()[0].rstrip(':')}"
+                continue
             if expected is None:
                 expected = answer
-            if not same_rows(expected, answer):
+            if same_rows(expected, answer):
+                continue
+            if place < 2:
                 sys.exit(f"{workload.name}: silt answers\n{expected}\nbut {engine}\n{answer}")
+            result.remark = f"its answer differs from silt's and {peers[0]}'s"
     return results
 
 
 def report(name: str, results: dict[str, Result]) -> None:
-    ours = statistics.median(results["silt"].seconds)
     for engine, result in results.items():
-        seconds = statistics.median(result.seconds)
-        cells = (
-            name if engine == "silt" else "",
-            engine,
-            f"{seconds * 1000:.1f}",
-            f"{(max(result.seconds) - min(result.seconds)) / seconds:.0%}",
-            f"{seconds / ours:.2f}",
-            f"{result.peak_bytes / 1e6:.0f}",
-            "" if result.table_bytes is None else f"{result.table_bytes / 1e6:.1f}",
-        )
+        cells = [name if engine == "silt" else "", engine, "", "", "", "", ""]
+        if result.seconds:
+            cells[2:] = [
+                f"{result.median * 1000:.1f}",
+                f"{(max(result.seconds) - min(result.seconds)) / result.median:.0%}",
+                f"{result.median / results['silt'].median:.2f}",
+                f"{result.peak_bytes / 1e6:.0f}",
+                "" if result.table_bytes is None else f"{result.table_bytes / 1e6:.1f}",
+            ]
         print(f"{LINE.format(*cells)}  {result.remark}".rstrip(), flush=True)
+
+
+def report_family(family: str, workloads: dict[str, dict[str, Result]]) -> None:
+    """Against the fastest peer of each workload."""
+    ratios, our_peak, their_peak = {}, 0, 0
+    for name, results in workloads.items():
+        ours, *peers = results.values()
+        if peers:
+            fastest = min(peers, key=lambda result: result.median)
+            ratios[name] = fastest.median / ours.median
+            our_peak, their_peak = (
+                max(our_peak, ours.peak_bytes),
+                max(their_peak, fastest.peak_bytes),
+            )
+    if ratios:
+        mean = statistics.geometric_mean(ratios.values())
+        worst = min(ratios, key=ratios.__getitem__)
+        print(
+            f"{family:<7} {mean:>5.2f} over {len(ratios):>2}; "
+            f"the least is {worst}, {ratios[worst]:.2f}; "
+            f"peak {our_peak / 1e6:.0f} MB against {their_peak / 1e6:.0f}"
+        )
 
 
 def parse_options(cores: int) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--only", nargs="+", choices=[row.name for row in WORKLOADS], help="the workloads to run")
+    names = list(dict.fromkeys(name for row in WORKLOADS for name in (row.family, row.name)))
+    add("--only", nargs="+", choices=names, metavar="NAME", help=f"of {', '.join(names)}")
     add("--peers", nargs="+", choices=sorted({name for _, name in PEERS}), help="the peers to run")
     add("--runs", type=int, default=5, help="runs of each engine (5)")
     add("--scale", type=float, default=1, help="TPC-H's scale factor (1: six million rows)")
     add("--threads", type=int, default=cores, help="threads and cores of each engine (all)")
     add("--data", type=Path, default=BUILD / "data", help="where inputs are kept for the next call")
+    add("--tables", type=Path, help="keeps the tables too, which are else written anew")
     add("--silt", type=Path, default=os.environ.get("SILT", BUILD.parent / "silt"), help="program")
     options = parser.parse_args()
     if options.runs < 1 or not options.scale > 0:
@@ -137,17 +196,24 @@ def main() -> None:
     os.sched_setaffinity(0, cores[: options.threads])
     root = options.data.resolve()
     root.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=root, prefix="scratch-") as scratch:
-        engines = Engines(options.silt.resolve(), options.threads, Path(scratch))
+    families: dict[str, dict[str, dict[str, Result]]] = {}
+    with contextlib.ExitStack() as stack:
+        scratch = options.tables or stack.enter_context(tempfile.TemporaryDirectory(dir=root))
+        os.makedirs(scratch, exist_ok=True)
+        engines = Engines(options.silt.resolve(), options.threads, Path(scratch).resolve())
         data = Data(engines, root, options.scale)
         print(engines.describe())
         print(f"Scale {options.scale:g}, threads {options.threads}, runs {options.runs}\n")
         titles = ("workload", "engine", "median ms", "spread", "÷ silt", "peak MB", "table MB")
         print(LINE.format(*titles), flush=True)
         for workload in WORKLOADS:
-            if not options.only or workload.name in options.only:
-                report(workload.name, measure(workload, data, options.runs, options.peers))
-    print("\nAll answers agree. A ratio above 1 means that silt is faster.")
+            if not options.only or {workload.family, workload.name} & set(options.only):
+                results = measure(workload, data, options.runs, options.peers)
+                report(workload.name, results)
+                families.setdefault(workload.family, {})[workload.name] = results
+    print("\nGeometric means of the fastest peer's time over silt's:")
+    for family, workloads in families.items():
+        report_family(family, workloads)
 
 
 if __name__ == "__main__":

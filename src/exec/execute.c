@@ -76,9 +76,11 @@ Status execute(Execution *execution, Plan *plan, Operator *consumer)
     NEED(consumer);
     if (!wants_more(execution, consumer)) return STATUS_OK;
     const ArenaMark mark = arena_mark(execution->arena);
+    const Sieve *sieves = execution->sieves;
     const Status status = execution->counts_rows
                               ? execute_metered(nodes[plan->kind], execution, plan, consumer)
                               : nodes[plan->kind](execution, plan, consumer);
+    execution->sieves = sieves;
     arena_rewind(execution->arena, mark);
     arena_trim(execution->arena);
     return status;

@@ -42,8 +42,7 @@ static Status grow_slots(GroupTable *table, int bits, Error *error)
     return STATUS_OK;
 }
 
-/* Makes room before a batch, so that no group moves during it. */
-static Status reserve(GroupTable *table, uint32_t extra, Error *error)
+Status group_table_reserve(GroupTable *table, uint32_t extra, Error *error)
 {
     const uint64_t needed = (uint64_t)table->count + extra;
     if (needed > INT32_MAX)
@@ -129,7 +128,8 @@ static Status find_packed(GroupTable *table, PackedKeys packed, Arena *scratch, 
                           Error *error)
 {
     NEED(*groups = ARENA_ARRAY(scratch, uint8_t *, packed.count, error));
-    TRY(reserve(table, packed.count, error));
+    /* So that no group moves during the batch. */
+    TRY(group_table_reserve(table, packed.count, error));
     static const KeyLayout one_word = {.words = 1};
     static const KeyLayout two_words = {.words = 2};
     switch (table->layout->words) {

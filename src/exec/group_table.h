@@ -39,6 +39,9 @@ static inline uint64_t group_hash(const GroupTable *table, const uint8_t *group)
     return ((const uint64_t *)group)[table->layout->words];
 }
 
+/* Makes room for so many more groups. */
+MUST_CHECK Status group_table_reserve(GroupTable *table, uint32_t extra, Error *error);
+
 /* Gives the group of each row, and adds those that are new. The addresses hold until the next call.
  */
 MUST_CHECK Status group_table_find(GroupTable *table, const Batch *keys, Arena *scratch,

@@ -1,5 +1,6 @@
 #include "exec/grouper.h"
 
+#include "exec/deferred_rows.h"
 #include "exec/group_table.h"
 #include "exec/radix_sort.h"
 #include "exec/scatter.h"
@@ -7,6 +8,8 @@
 enum {
     GROUPS_PER_PARTITION = 1 << 14,
     MOST_PASSES = 64,
+    CACHED_BATCHES = 32,             /* Of groups. */
+    MOST_DEFERRED_BYTES = 256 << 20, /* For each worker. */
     MOST_PARTITION_BITS = 32 - PARTITION_SHIFT
 };
 
@@ -15,6 +18,9 @@ typedef struct {
     Arena *arena;
     GroupTable *table;
     size_t counted_bytes;
+    uint64_t row_count;
+    enum { NOT_YET, DEFERRING, NO_MORE } stage;
+    DeferredRows *deferred; /* Per feed, once it has begun. */
     uint32_t *by_partition; /* The groups' numbers, ordered by their partition. */
     uint32_t *starts;       /* Where each partition begins there, and where the last ends. */
 } Local;
@@ -39,6 +45,7 @@ struct Grouper {
     Local *locals;
     Arena **merging; /* Per worker. */
     uint32_t partition_count;
+    atomic_uint_least32_t partition_groups; /* As many as the last one had. */
     size_t merging_allowance;
 };
 
@@ -122,6 +129,90 @@ static Status add_to_table(const Grouper *grouper, Worker *worker, GroupTable *t
     return STATUS_OK;
 }
 
+/* Those of the partitions from `first` up to `end`. */
+static Status add_deferred_rows(const Grouper *grouper, Worker *worker, const Local *local,
+                                GroupTable *table, Arena *arena, uint32_t first, uint32_t end)
+{
+    const ArenaMark mark = arena_mark(worker->scratch);
+    for (uint32_t feed = 0; local->stage == DEFERRING && feed < grouper->feed_count; feed++) {
+        const DeferredRows *deferred = &local->deferred[feed];
+        for (const SortedRun *run = deferred->runs.items;
+             run < deferred->runs.items + deferred->runs.count; run++) {
+            for (uint32_t start = run->starts[first]; start < run->starts[end];
+                 start += BATCH_ROWS) {
+                Batch rows;
+                TRY(batch_slice(&run->rows, start, MIN(run->starts[end] - start, BATCH_ROWS),
+                                worker->scratch, &rows, worker->error));
+                TRY(add_to_table(grouper, worker, table, arena, feed, &rows));
+                arena_rewind(worker->scratch, mark);
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status begin_deferring(Grouper *grouper, Local *local, Error *error)
+{
+    NEED(local->deferred = ARENA_NEW(local->arena, DeferredRows, grouper->feed_count, error));
+    for (uint32_t feed = 0; feed < grouper->feed_count; feed++) {
+        local->deferred[feed] = (DeferredRows){&grouper->layout, arena_child(local->arena, error),
+                                               arena_child(local->arena, error)};
+        NEED(local->deferred[feed].arena && local->deferred[feed].staging);
+    }
+    local->stage = DEFERRING;
+    return STATUS_OK;
+}
+
+static Status finish_deferring(const Grouper *grouper, const Local *local, Error *error)
+{
+    for (uint32_t feed = 0; local->stage == DEFERRING && feed < grouper->feed_count; feed++) {
+        TRY(deferred_rows_finish(&local->deferred[feed], error));
+    }
+    return STATUS_OK;
+}
+
+/* Groups take less room than their rows, unless those are all distinct. */
+static Status give_up_deferring(const Grouper *grouper, Worker *worker, Local *local)
+{
+    if (local->stage != DEFERRING) return STATUS_OK;
+    TRY(finish_deferring(grouper, local, worker->error));
+    TRY(add_deferred_rows(grouper, worker, local, local->table, local->arena, 0,
+                          SCATTER_PARTITIONS));
+    for (uint32_t feed = 0; feed < grouper->feed_count; feed++) {
+        deferred_rows_clear(&local->deferred[feed]);
+    }
+    local->stage = NO_MORE;
+    return STATUS_OK;
+}
+
+static size_t deferred_bytes(const Grouper *grouper, const Local *local)
+{
+    size_t size = 0;
+    for (uint32_t feed = 0; local->stage == DEFERRING && feed < grouper->feed_count; feed++) {
+        size += local->deferred[feed].arena->size + local->deferred[feed].staging->size;
+    }
+    return size;
+}
+
+static Status add_to_local(Grouper *grouper, Worker *worker, Local *local, uint32_t feed,
+                           const Batch *rows)
+{
+    const Execution *execution = grouper->execution;
+    const uint32_t batch_rows = execution->runtime->batch_rows;
+    const size_t limit = execution->runtime->memory->limit;
+    const size_t room =
+        MIN((limit ? limit : SIZE_MAX) / 32 / execution->worker_count, MOST_DEFERRED_BYTES);
+    if (deferred_bytes(grouper, local) > room) TRY(give_up_deferring(grouper, worker, local));
+    if (local->stage == DEFERRING)
+        return deferred_rows_add(&local->deferred[feed], rows, batch_rows, worker->error);
+    TRY(add_to_table(grouper, worker, local->table, local->arena, feed, rows));
+    local->row_count += feed == 0 ? rows->row_count : 0;
+    const uint64_t count = local->table->count;
+    const bool is_sparse = count >= CACHED_BATCHES * batch_rows && 5 * count > 2 * local->row_count;
+    return local->stage == NOT_YET && is_sparse ? begin_deferring(grouper, local, worker->error)
+                                                : STATUS_OK;
+}
+
 Status grouper_add(Grouper *grouper, Worker *worker, uint32_t feed, const Batch *rows)
 {
     if (atomic_load_explicit(&grouper->is_spilling, memory_order_relaxed))
@@ -132,9 +223,9 @@ Status grouper_add(Grouper *grouper, Worker *worker, uint32_t feed, const Batch 
                                                local->arena, worker->error));
     }
     const GroupTable *table = local->table;
-    TRY(add_to_table(grouper, worker, local->table, local->arena, feed, rows));
+    TRY(add_to_local(grouper, worker, local, feed, rows));
     const size_t size = local->arena->size + table->capacity * table->group_size +
-                        (sizeof *table->slots << table->slot_bits);
+                        (sizeof *table->slots << table->slot_bits) + deferred_bytes(grouper, local);
     if (size == local->counted_bytes || grouper->layout.column_count == 0) return STATUS_OK;
     grouper->held_bytes += size - local->counted_bytes;
     local->counted_bytes = size;
@@ -194,6 +285,10 @@ static Status partition_local(void *context, size_t index, Error *error)
     Local *local = &grouper->locals[index];
     const GroupTable *table = local->table;
     if (!table) return STATUS_OK;
+    Worker worker = {(uint32_t)index, .scratch = grouper->execution->scratch[index],
+                     .error = error};
+    TRY(grouper->is_spilling ? give_up_deferring(grouper, &worker, local)
+                             : finish_deferring(grouper, local, error));
     uint32_t *partitions = ARENA_ARRAY(local->arena, uint32_t, table->count, error);
     NEED(partitions &&
          (local->by_partition = ARENA_ARRAY(local->arena, uint32_t, table->count, error)));
@@ -248,7 +343,7 @@ static Status add_spilled_rows(const Grouper *grouper, Worker *worker, GroupTabl
     return STATUS_OK;
 }
 
-static Status produce_slice(const Grouper *grouper, Worker *worker, Slice slice, Operator *consumer)
+static Status produce_slice(Grouper *grouper, Worker *worker, Slice slice, Operator *consumer)
 {
     Arena *arena = grouper->merging[worker->index];
     arena_reset(arena);
@@ -256,6 +351,8 @@ static Status produce_slice(const Grouper *grouper, Worker *worker, Slice slice,
         group_table_create(&grouper->layout, grouper->payload_size, arena, worker->error);
     NEED(merged);
     merged->strings = NULL;
+    TRY(group_table_reserve(merged, slice.pass_count == 1 ? grouper->partition_groups : 0,
+                            worker->error));
     for (uint32_t i = 0; i < grouper->execution->worker_count; i++) {
         const Local *local = &grouper->locals[i];
         if (!local->table) continue;
@@ -265,15 +362,20 @@ static Status produce_slice(const Grouper *grouper, Worker *worker, Slice slice,
                              MIN(end - start, BATCH_ROWS)));
             arena_reset(worker->scratch);
         }
+        merged->strings = arena;
+        TRY(add_deferred_rows(grouper, worker, local, merged, arena, worker->morsel,
+                              worker->morsel + 1));
+        merged->strings = NULL;
     }
     if (grouper->is_spilling) TRY(add_spilled_rows(grouper, worker, merged, slice));
+    grouper->partition_groups = merged->count;
     return push_rows(grouper->execution, worker, 0, merged->count, make_results,
                      &(Finished){grouper, merged}, consumer);
 }
 
 static Status produce_partition(void *source, Worker *worker, Operator *consumer)
 {
-    const Grouper *grouper = source;
+    Grouper *grouper = source;
     /* At worst, each row is a group. */
     uint64_t size = 0;
     for (uint32_t feed = 0; grouper->is_spilling && feed < grouper->feed_count; feed++) {
@@ -292,10 +394,12 @@ Status grouper_emit(Grouper *grouper, Operator *consumer)
     Execution *execution = grouper->execution;
     uint64_t total = 0;
     const GroupTable *largest = NULL;
+    bool has_deferred = false;
     for (uint32_t i = 0; i < execution->worker_count; i++) {
         const GroupTable *table = grouper->locals[i].table;
         if (!table) continue;
         total += table->count;
+        has_deferred |= grouper->locals[i].stage == DEFERRING;
         if (!largest || table->count > largest->count) largest = table;
     }
     if (!largest) {
@@ -304,14 +408,14 @@ Status grouper_emit(Grouper *grouper, Operator *consumer)
         TRY(grouper_add(grouper, &worker, 0, &(Batch){0}));
         return grouper_emit(grouper, consumer);
     }
-    if (largest->count == total && !grouper->is_spilling) {
+    if (largest->count == total && !grouper->is_spilling && !has_deferred) {
         return run_rows(execution, total, make_results, &(Finished){grouper, largest}, consumer);
     }
     grouper->partition_count =
         (uint32_t)MIN(power_of_two_above(total / GROUPS_PER_PARTITION), 1 << MOST_PARTITION_BITS);
+    if (has_deferred || grouper->is_spilling) grouper->partition_count = SCATTER_PARTITIONS;
     for (uint32_t feed = 0; grouper->is_spilling && feed < grouper->feed_count; feed++) {
         TRY(scatter_finish(grouper->spilled[feed]));
-        grouper->partition_count = SCATTER_PARTITIONS;
     }
     grouper->merging_allowance = memory_allowance(execution) / execution->worker_count;
     TRY(parallel_for(execution->runtime->pool, execution->worker_count, partition_local, grouper,

@@ -1,8 +1,10 @@
 /* grouper.h: groups rows on all workers, and then serves the groups as a source.
  *
  * Each worker fills a table of its own. At the end those are merged by partitions of the hash, each
- * partition a morsel with a table that fits the cache. If memory gets short, the tables stay as
- * they are and all further rows are spilled; those join their partition's groups as it is merged.
+ * partition a morsel with a table that fits the cache. A worker whose rows mostly begin new groups
+ * defers them to that step, for as long as they take little memory. If memory gets short, the
+ * tables stay as they are and all further rows are spilled; those join their partition's groups as
+ * it is merged.
  */
 #ifndef SILT_EXEC_GROUPER_H
 #define SILT_EXEC_GROUPER_H

@@ -9,6 +9,7 @@
 #include "exec/join_filter.h"
 #include "exec/join_sides.h"
 #include "exec/range_index.h"
+#include "exec/sieve.h"
 
 /* A left batch that has made this many pairs leaves its other rows to all threads. */
 enum { PAIRS_WORTH_SHARING = 1 << 18 };
@@ -342,6 +343,12 @@ static Status hold_right(Joiner *joiner, BatchList batches, const ExprList *kept
     return STATUS_OK;
 }
 
+static Status select_matched(void *table, Worker *worker, const Batch *keys, uint32_t *rows,
+                             uint32_t *count)
+{
+    return join_table_select(table, keys, rows, count, worker->scratch, worker->error);
+}
+
 static Status build_table(Joiner *joiner, Plan *left, bool may_narrow_left)
 {
     Execution *execution = joiner->execution;
@@ -354,10 +361,11 @@ static Status build_table(Joiner *joiner, Plan *left, bool may_narrow_left)
     bool *nulls_match = ARENA_NEW(arena, bool, keys.column_count, error);
     NEED(types && nulls_match);
     ExprList left_keys = {0};
+    bool keeps_nulls = false;
     for (uint32_t i = 0; i < keys.column_count; i++) {
         const JoinKey *key = &join->keys.items[i];
         types[i] = key->right->type;
-        nulls_match[i] = key->nulls_match;
+        keeps_nulls |= nulls_match[i] = key->nulls_match;
         TRY(append_expr(execution->planner, &left_keys, key->left));
         if (join_keeps_unmatched_left(join->kind) || !may_narrow_left) continue;
         TRY(join_filter_apply(execution->planner, left, key, keys.columns[i]));
@@ -373,7 +381,11 @@ static Status build_table(Joiner *joiner, Plan *left, bool may_narrow_left)
     }
     joiner->table.nulls_match = nulls_match;
     TRY(key_layout_create(types, keys.column_count, arena, &joiner->table.layout, error));
-    return join_table_build(&joiner->table, execution->runtime, &keys, arena, error);
+    TRY(join_table_build(&joiner->table, execution->runtime, &keys, arena, error));
+    if (join_keeps_unmatched_left(join->kind) || !may_narrow_left) return STATUS_OK;
+    /* The rows that pass are looked up twice, which costs less by rank. */
+    return sieve_offer(execution, left, &left_keys, keeps_nulls,
+                       (Sieve){select_matched, &joiner->table, joiner->table.ranks ? 50 : 25});
 }
 
 static bool is_this_column(const Expr *expr, void *column)

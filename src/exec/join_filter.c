@@ -1,5 +1,6 @@
 #include "exec/join_filter.h"
 
+#include "exec/sieve.h"
 #include "expr/value_set.h"
 
 #include <math.h>
@@ -12,30 +13,6 @@ enum {
     MOST_RANGES = 32,
     SAMPLE_ROWS = 16 * BUCKET_COUNT, /* Fill every bucket, if the keys are spread evenly. */
 };
-
-/* The scan whose rows all pass `*key` up to `plan` unchanged, with the key restated over it. A row
- * that an outer join on the way pads instead has a NULL key, which matches nothing either, unless
- * `keeps_nulls`. */
-static Status find_scan(Planner *planner, Plan *plan, bool keeps_nulls, const Expr **key,
-                        Plan **out)
-{
-    const Expr *column = (*key)->kind == EXPR_CAST ? (*key)->arguments[0] : *key;
-    while (column->kind == EXPR_FIELD) {
-        column = column->arguments[0];
-    }
-    if (column->kind != EXPR_COLUMN || find_column(&plan->outputs, column->column) < 0)
-        return STATUS_OK;
-    if (plan->kind == PLAN_SCAN) *out = plan;
-    if (plan->kind == PLAN_PROJECT)
-        NEED(*key = substitute_columns(planner, *key, &plan->outputs, &plan->values));
-    uint32_t open_inputs = plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER;
-    if (plan->kind == PLAN_JOIN && !keeps_nulls)
-        open_inputs = plan->join.kind == JOIN_SINGLE ? 1 : 2;
-    for (uint32_t i = 0; i < open_inputs && !*out; i++) {
-        TRY(find_scan(planner, plan->inputs.items[i], keeps_nulls, key, out));
-    }
-    return STATUS_OK;
-}
 
 #define FIND_EXTREMES(Value)                                                                       \
     for (uint32_t row = extremes[0]; row < values->count; row++) {                                 \
@@ -250,7 +227,7 @@ Status join_filter_apply(Planner *planner, Plan *left, const JoinKey *join_key,
     const bool keeps_nulls =
         join_key->nulls_match && values->nulls && memchr(values->nulls, 1, values->count);
     Plan *plan = NULL;
-    if (!type_is_nested(key->type)) TRY(find_scan(planner, left, keeps_nulls, &key, &plan));
+    if (!type_is_nested(key->type)) TRY(find_scan_of_key(planner, left, keeps_nulls, &key, &plan));
     uint32_t extremes[2];
     if (!plan || expr_may_fail(key) || !find_extremes(values, extremes)) return STATUS_OK;
 

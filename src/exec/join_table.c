@@ -26,9 +26,15 @@ static const uint64_t *key_of(const JoinTable *table, uint32_t row)
 }
 
 /* Puts a chain from `row` to `last` before the rows with its key, and tells whether there were any.
+ * Where there are ranks, those stand for the hashes.
  */
 static bool insert(JoinTable *table, uint32_t row, uint32_t last, uint64_t hash)
 {
+    if (table->ranks) {
+        table->next[last] =
+            atomic_exchange_explicit(&table->heads[hash], row, memory_order_relaxed);
+        return table->next[last] != NO_ROW;
+    }
     const uint64_t mine = (hash & ~(uint64_t)UINT32_MAX) | (row + 1);
     const size_t mask = ((size_t)1 << table->slot_bits) - 1;
     for (size_t place = hash >> (64 - table->slot_bits);; place = (place + 1) & mask) {
@@ -37,8 +43,7 @@ static bool insert(JoinTable *table, uint32_t row, uint32_t last, uint64_t hash)
                                                               key_of(table, (uint32_t)slot - 1)))) {
             table->next[last] = (uint32_t)slot - 1;
             if (!atomic_compare_exchange_weak(&table->slots[place], &slot, mine)) continue;
-            if (slot && !atomic_load_explicit(&table->has_chains, memory_order_relaxed))
-                table->has_chains = true;
+
             return slot != 0;
         }
     }
@@ -54,13 +59,17 @@ typedef struct {
 
 static void flush_repeats(JoinTable *table, const Repeats *repeats)
 {
+    if (repeats->sample != NO_ROW &&
+        !atomic_load_explicit(&table->has_chains, memory_order_relaxed))
+        table->has_chains = true;
     if (repeats->first != NO_ROW) insert(table, repeats->first, repeats->last, repeats->hash);
 }
 
 static void add_row(JoinTable *table, Repeats *repeats, uint32_t row, uint64_t hash)
 {
     if (hash == repeats->hash && repeats->sample != NO_ROW &&
-        keys_equal(&table->layout, key_of(table, row), key_of(table, repeats->sample))) {
+        (table->ranks ||
+         keys_equal(&table->layout, key_of(table, row), key_of(table, repeats->sample)))) {
         if (repeats->first == NO_ROW) repeats->last = row;
         table->next[row] = repeats->first;
         repeats->first = row;
@@ -70,15 +79,36 @@ static void add_row(JoinTable *table, Repeats *repeats, uint32_t row, uint64_t h
     }
 }
 
+static Status insert_by_rank(JoinTable *table, const Batch *keys, uint32_t start, Arena *scratch,
+                             Error *error)
+{
+    const uint32_t *ranks = key_ranks_find(table->ranks, keys, scratch, error);
+    NEED(ranks);
+    const bool are_distinct = table->ranks->count == table->row_count;
+    Repeats repeats = {NO_ROW, 0, NO_ROW, NO_ROW};
+    for (uint32_t i = keys->row_count; i-- > 0;) {
+        if (i >= LOOKAHEAD) __builtin_prefetch(&table->heads[ranks[i - LOOKAHEAD]], 1);
+        if (are_distinct) {
+            atomic_store_explicit(&table->heads[ranks[i]], start + i, memory_order_relaxed);
+            table->next[start + i] = NO_ROW;
+        } else if (ranks[i] < table->ranks->count) {
+            add_row(table, &repeats, start + i, ranks[i]);
+        }
+    }
+    flush_repeats(table, &repeats);
+    return runtime_check_canceled(table->ranks->runtime, error);
+}
+
 static Status insert_rows(const Build *build, size_t task, Arena *scratch, Error *error)
 {
     JoinTable *table = build->table;
     const uint32_t start = (uint32_t)task * ROWS_PER_TASK;
     const uint32_t count = MIN(table->row_count - start, ROWS_PER_TASK);
-    uint64_t *hashes = ARENA_ARRAY(scratch, uint64_t, count, error);
-    NEED(hashes);
     Batch keys;
     TRY(batch_slice(build->keys, start, count, scratch, &keys, error));
+    if (table->ranks) return insert_by_rank(table, &keys, start, scratch, error);
+    uint64_t *hashes = ARENA_ARRAY(scratch, uint64_t, count, error);
+    NEED(hashes);
     TRY(keys_pack(&table->layout, &keys, table->keys + (size_t)start * table->layout.words, hashes,
                   build->arenas[task], error));
     Repeats repeats = {NO_ROW, 0, NO_ROW, NO_ROW};
@@ -102,16 +132,37 @@ static Status run_task(void *context, size_t task, Error *error)
     return status;
 }
 
-Status join_table_build(JoinTable *table, Runtime *runtime, const Batch *keys, Arena *arena,
-                        Error *error)
+static Status make_places(JoinTable *table, Runtime *runtime, const Batch *keys, Arena *arena,
+                          Error *error)
 {
-    const size_t count = table->row_count = keys->row_count;
+    bool matches_a_null = false;
+    for (uint32_t i = 0; i < keys->column_count; i++) {
+        const uint8_t *nulls = keys->columns[i]->nulls;
+        matches_a_null |= table->nulls_match[i] && nulls && memchr(nulls, 1, keys->row_count);
+    }
+    if (!matches_a_null) TRY(key_ranks_create(runtime, keys, arena, &table->ranks, error));
+    if (table->ranks) {
+        const size_t size = ((size_t)table->ranks->count + 1) * sizeof *table->heads;
+        void *heads = arena_allocate(arena, size, error);
+        NEED(heads);
+        table->heads = memset(heads, 0xff, size);
+        return STATUS_OK;
+    }
+    const size_t count = keys->row_count;
     /* A small table is kept sparse, since most probes of it may miss. */
     const size_t slot_count =
         power_of_two_above(count < (1 << CACHED_SLOT_BITS) ? 4 * count + 2 : 2 * count);
     table->slot_bits = __builtin_ctzll(slot_count);
     NEED(table->slots = arena_allocate_zeroed(arena, slot_count * sizeof(uint64_t), error));
     NEED(table->keys = ARENA_ARRAY(arena, uint64_t, count * table->layout.words, error));
+    return STATUS_OK;
+}
+
+Status join_table_build(JoinTable *table, Runtime *runtime, const Batch *keys, Arena *arena,
+                        Error *error)
+{
+    const size_t count = table->row_count = keys->row_count;
+    TRY(make_places(table, runtime, keys, arena, error));
     NEED(table->next = ARENA_ARRAY(arena, uint32_t, count, error));
 
     const size_t task_count = (count + ROWS_PER_TASK - 1) / ROWS_PER_TASK;
@@ -154,6 +205,14 @@ static ALWAYS_INLINE void probe(const JoinTable *table, const KeyLayout *layout,
 uint32_t *join_table_find(const JoinTable *table, const Batch *keys, Arena *scratch, Error *error)
 {
     const uint32_t count = keys->row_count;
+    if (table->ranks) {
+        uint32_t *rows = key_ranks_find(table->ranks, keys, scratch, error);
+        const uint32_t *heads = (const uint32_t *)table->heads;
+        for (uint32_t row = 0; rows && row < count; row++) {
+            rows[row] = heads[rows[row]];
+        }
+        return rows;
+    }
     uint64_t *packed = ARENA_ARRAY(scratch, uint64_t, (size_t)count * table->layout.words, error);
     uint64_t *hashes = ARENA_ARRAY(scratch, uint64_t, count, error);
     uint32_t *found = ARENA_ARRAY(scratch, uint32_t, count, error);
@@ -169,4 +228,19 @@ uint32_t *join_table_find(const JoinTable *table, const Batch *keys, Arena *scra
         probe(table, &table->layout, packed, hashes, count, found);
     }
     return found;
+}
+
+Status join_table_select(const JoinTable *table, const Batch *keys, uint32_t *rows, uint32_t *count,
+                         Arena *scratch, Error *error)
+{
+    if (table->ranks) return key_ranks_select(table->ranks, keys, rows, count, scratch, error);
+    const uint32_t *found = join_table_find(table, keys, scratch, error);
+    NEED(found);
+    uint32_t kept = 0;
+    for (uint32_t row = 0; row < keys->row_count; row++) {
+        rows[kept] = row;
+        kept += found[row] != NO_ROW;
+    }
+    *count = kept;
+    return STATUS_OK;
 }

@@ -25,6 +25,8 @@ typedef struct {
     Error *error;
 } Worker;
 
+typedef struct Sieve Sieve;
+
 struct Execution {
     Planner *planner;
     Runtime *runtime;
@@ -38,6 +40,7 @@ struct Execution {
     Arena **scratch;
     uint32_t source_count;
     uint32_t running_workers; /* Those of the latest source; at least 1. */
+    const Sieve *sieves;      /* Those of the running nodes, the lowest first. */
     bool counts_rows;
     bool will_repeat; /* The running plan will run again, so nothing may narrow its scans. */
 

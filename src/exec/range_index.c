@@ -223,8 +223,8 @@ static uint64_t find_chain_heads(const JoinTable *table, uint32_t *heads)
 {
     memset(heads, 0xff, table->row_count * sizeof *heads);
     uint64_t squares = 0;
-    for (size_t slot = 0; slot < (size_t)1 << table->slot_bits; slot++) {
-        const uint32_t head = (uint32_t)table->slots[slot] - 1;
+    for (size_t slot = 0; slot < join_table_place_count(table); slot++) {
+        const uint32_t head = join_table_head(table, slot);
         uint64_t length = 0;
         for (uint32_t row = head; row != NO_ROW; row = table->next[row], length++) {
             heads[row] = head;

@@ -8,10 +8,11 @@
 #include "exec/page_filter.h"
 #include "exec/pipeline.h"
 #include "exec/read_ahead.h"
+#include "exec/sieve.h"
 #include "expr/prune.h"
 #include "plan/source_file.h"
 
-enum { MOST_OPEN_FILES = 64, FIRST_REMOTE_FILES = 32, NOT_STORED = INT32_MAX };
+enum { MOST_OPEN_FILES = 64, FIRST_REMOTE_FILES = 32, LONGEST_REST = 64, NOT_STORED = INT32_MAX };
 
 /* A column that the scan outputs or filters on. */
 typedef struct {
@@ -22,9 +23,15 @@ typedef struct {
 } ScanColumn;
 
 typedef struct {
-    Program *program;
+    Program *program; /* The condition, or the keys of the sieve. */
+    const Sieve *sieve;
     PositionList columns;
 } ScanFilter;
+
+/* How many windows a sieve sits out. That doubles each time it drops too little. */
+typedef struct {
+    uint32_t left, length;
+} Rest;
 
 typedef struct {
     uint32_t file;
@@ -45,7 +52,7 @@ typedef struct {
     const Source *source;
     ExprList inputs; /* The outputs first. */
     ScanColumn *columns;
-    ScanFilter *filters;
+    LIST(ScanFilter) filters;
     const Type *wanted;
     const Expr *predicate;
     PageFilter page_filter;
@@ -62,6 +69,7 @@ typedef struct {
 typedef struct {
     const Morsel *morsel;
     SplitReader *reader;
+    Rest *rests; /* For each filter. */
     int64_t first_row;
     const uint32_t *rows; /* NULL while that is all of them. */
     Batch batch;
@@ -107,17 +115,37 @@ static Status load_column(const Scanner *scanner, Worker *worker, RowWindow *win
     return *out ? STATUS_OK : STATUS_FAILED;
 }
 
+static Status sift(const ScanFilter *filter, Worker *worker, const Batch *batch, Rest *rest,
+                   const uint32_t **passed, uint32_t *count)
+{
+    const Sieve *sieve = filter->sieve;
+    uint32_t *rows = ARENA_ARRAY(worker->scratch, uint32_t, batch->row_count, worker->error);
+    NEED(*passed = rows);
+    Batch keys;
+    TRY(program_project(filter->program, worker, batch, &keys));
+    TRY(sieve->select(sieve->owner, worker, &keys, rows, count));
+    const bool pays = *count * UINT64_C(100) <= (uint64_t)batch->row_count * sieve->most_percent;
+    rest->left = rest->length = pays ? 0 : MIN(2 * rest->length + 1, LONGEST_REST);
+    return STATUS_OK;
+}
+
 static Status apply_filter(const Scanner *scanner, Worker *worker, RowWindow *window,
                            uint32_t index)
 {
-    const ScanFilter *filter = &scanner->filters[index];
+    const ScanFilter *filter = &scanner->filters.items[index];
+    Rest *rest = &window->rests[index];
+    if (rest->left) {
+        rest->left--;
+        return STATUS_OK;
+    }
     for (uint32_t i = 0; i < filter->columns.count; i++) {
         TRY(load_column(scanner, worker, window, filter->columns.items[i]));
     }
     Batch *batch = &window->batch;
     const uint32_t *passed;
     uint32_t count;
-    TRY(program_select(filter->program, worker, batch, &passed, &count));
+    TRY(filter->sieve ? sift(filter, worker, batch, rest, &passed, &count)
+                      : program_select(filter->program, worker, batch, &passed, &count));
     if (count == batch->row_count) return STATUS_OK;
     batch->row_count = count;
     for (uint32_t i = 0; count && i < batch->column_count; i++) {
@@ -140,7 +168,7 @@ static Status scan_window(const Scanner *scanner, Worker *worker, RowWindow *win
                           Operator *consumer)
 {
     const Plan *plan = scanner->plan;
-    for (uint32_t i = 0; i < plan->scan.filters.count; i++) {
+    for (uint32_t i = 0; i < scanner->filters.count; i++) {
         TRY(apply_filter(scanner, worker, window, i));
         if (window->batch.row_count == 0) return STATUS_OK;
     }
@@ -172,6 +200,8 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
         TRY(page_filter_apply(scanner->execution->runtime, &scanner->page_filter, data,
                               morsel->split, arena, &stretches, worker->error));
     }
+    Rest *rests = ARENA_NEW(arena, Rest, scanner->filters.count, worker->error);
+    NEED(rests);
     const ArenaMark mark = arena_mark(worker->scratch);
     int64_t first_row = morsel->first_row;
     for (bool more = true; more;) {
@@ -182,7 +212,7 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
         if (!stretches_may_match(&stretches, first_row - morsel->first_row, count)) live.count = 0;
         TRY(source_file_skip_deleted(&morsel->file->content, &live, worker->scratch,
                                      worker->error));
-        RowWindow window = {morsel, reader, first_row, live.rows};
+        RowWindow window = {morsel, reader, rests, first_row, live.rows};
         TRY(new_batch(worker, live.count, scanner->inputs.count, &window.batch));
         if (live.count) TRY(scan_window(scanner, worker, &window, consumer));
         TRY(next_batch(scanner->execution, worker, mark, consumer, &more));
@@ -389,6 +419,18 @@ static Status locate_columns(Scanner *scanner)
     return STATUS_OK;
 }
 
+static Status add_filter(Scanner *scanner, const Expr *const *exprs, uint32_t count,
+                         const Sieve *sieve)
+{
+    Execution *execution = scanner->execution;
+    ScanFilter filter = {.sieve = sieve};
+    for (uint32_t i = 0; i < count; i++) {
+        TRY(note_columns(scanner, exprs[i], &filter.columns));
+    }
+    NEED(filter.program = program_create(execution, &scanner->inputs, exprs, count));
+    return LIST_APPEND(execution->arena, execution->error, &scanner->filters, filter);
+}
+
 static Status prepare(Scanner *scanner)
 {
     Execution *execution = scanner->execution;
@@ -398,23 +440,23 @@ static Status prepare(Scanner *scanner)
         TRY(LIST_APPEND(execution->arena, execution->error, &scanner->inputs,
                         plan->outputs.items[i]));
     }
-    NEED(scanner->filters =
-             ARENA_NEW(execution->arena, ScanFilter, filters->count, execution->error));
     for (uint32_t i = 0; i < filters->count; i++) {
-        TRY(note_columns(scanner, filters->items[i], &scanner->filters[i].columns));
-        NEED(scanner->filters[i].program =
-                 program_create(execution, &scanner->inputs, &filters->items[i], 1));
+        TRY(add_filter(scanner, &filters->items[i], 1, NULL));
+    }
+    for (const Sieve *sieve = execution->sieves; sieve; sieve = sieve->next) {
+        if (sieve->scan == plan)
+            TRY(add_filter(scanner, sieve->keys.items, sieve->keys.count, sieve));
     }
     NEED(scanner->columns =
              ARENA_NEW(execution->arena, ScanColumn, scanner->inputs.count, execution->error));
-    for (uint32_t i = 0; i < filters->count; i++) {
-        const PositionList *used = &scanner->filters[i].columns;
+    for (uint32_t i = 0; i < scanner->filters.count; i++) {
+        const PositionList *used = &scanner->filters.items[i].columns;
         for (uint32_t j = 0; j < used->count; j++) {
             scanner->columns[used->items[j]].last_use = i;
         }
     }
     for (uint32_t i = 0; i < plan->outputs.count; i++) {
-        scanner->columns[i].last_use = filters->count;
+        scanner->columns[i].last_use = scanner->filters.count;
     }
     NEED(scanner->predicate = scan_predicate(execution->planner, plan));
     NEED(scanner->readers = worker_arenas(execution, execution->arena));

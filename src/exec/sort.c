@@ -3,6 +3,7 @@
  * Rows are collected with their sort key as one more column. For a top-N, each worker now and then
  * cuts its rows down to the best N, and from then on takes only rows that beat the last of them. */
 #include "column/builder.h"
+#include "exec/sieve.h"
 #include "exec/sort_key.h"
 #include "exec/sorter.h"
 
@@ -12,7 +13,7 @@ enum { LARGEST_TOP_N = 1 << 20, ROOM_PER_TOP_ROW = 1024 };
 /* The last row of a worker's top N. */
 typedef struct {
     const String *key;
-    const String *first_column_key;
+    const Vector *first_column; /* It is the last row of that. */
 } Cutoff;
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
     const Plan *plan;
     Program *keys;
     ColumnMap outputs;
-    Sorter *sorter;       /* The outputs, the key, and in a top-N, the key of the first column. */
+    Sorter *sorter;       /* The outputs, the key, and in a top-N, the first column to sort by. */
     Collector *collector; /* Its own. */
     Cutoff *cutoffs;      /* Per worker; NULL unless it is a top-N. */
 } Ordering;
@@ -41,25 +42,71 @@ static Status keep_top(Ordering *ordering, Worker *worker)
     TRY(push(&ordering->collector->step, worker, &copy.items[0]));
 
     const Vector **keys = pile->batches.items[0].columns + ordering->outputs.count;
-    ordering->cutoffs[worker->index] =
-        (Cutoff){vector_value(keys[0], count - 1), vector_value(keys[1], count - 1)};
+    ordering->cutoffs[worker->index] = (Cutoff){vector_value(keys[0], count - 1), keys[1]};
     return STATUS_OK;
 }
 
-/* Narrows two batches of the same rows to those whose key is below `bound`, or with `slack` 1, not
- * above it. */
-static Status keep_below(Worker *worker, const Vector *keys, const String *bound, int slack,
-                         Batch *first, Batch *second)
+/* A NaN on either side keeps the row. */
+#define SELECT_NUMBERS(Value)                                                                      \
+    do {                                                                                           \
+        const Value *numbers = values->values, limit = *(const Value *)vector_value(bound, last);  \
+        for (uint32_t row = 0; row < total; row++) {                                               \
+            rows[kept] = row;                                                                      \
+            kept +=                                                                                \
+                !(descends ? numbers[row] < limit : numbers[row] > limit) | (nulls && nulls[row]); \
+        }                                                                                          \
+    } while (0)
+
+/* Most rows lose on the first column, so that their keys need not be encoded. */
+static Status select_contenders(void *owner, Worker *worker, const Batch *keys, uint32_t *rows,
+                                uint32_t *count)
 {
-    uint32_t *rows = ARENA_ARRAY(worker->scratch, uint32_t, keys->count, worker->error);
+    const Ordering *ordering = owner;
+    const Vector *bound = ordering->cutoffs[worker->index].first_column;
+    const Vector *values = vector_flatten(keys->columns[0], worker->scratch, worker->error);
+    NEED(values);
+    const uint32_t total = values->count, last = bound ? bound->count - 1 : 0;
+    const bool descends = ordering->plan->sort.keys.items[0].descending;
+    const bool has_bound = bound && !vector_is_null(bound, last) && !type_is_nested(bound->type);
+    const uint8_t *nulls = values->nulls;
+    uint32_t kept = 0;
+    if (has_bound && values->type->storage == STORAGE_INT32) {
+        SELECT_NUMBERS(int32_t);
+    } else if (has_bound && values->type->storage == STORAGE_INT64) {
+        SELECT_NUMBERS(int64_t);
+    } else if (has_bound && values->type->storage == STORAGE_DOUBLE) {
+        SELECT_NUMBERS(double);
+    } else {
+        for (uint32_t row = 0; row < total; row++) {
+            rows[kept] = row;
+            kept += !has_bound || (nulls && nulls[row]) ||
+                    vector_compare_rows(values, row, bound, last) * (descends ? -1 : 1) <= 0;
+        }
+    }
+    *count = kept;
+    return STATUS_OK;
+}
+
+static Status keep_contenders(Ordering *ordering, Worker *worker, Batch *batch, Batch *keys)
+{
+    uint32_t *rows = ARENA_ARRAY(worker->scratch, uint32_t, keys->row_count, worker->error), count;
+    NEED(rows);
+    TRY(select_contenders(ordering, worker, keys, rows, &count));
+    TRY(batch_select(batch, rows, count, worker->scratch, batch, worker->error));
+    return batch_select(keys, rows, count, worker->scratch, keys, worker->error);
+}
+
+static Status keep_below(Worker *worker, uint32_t key_column, const String *bound, Batch *batch)
+{
+    const String *keys = batch->columns[key_column]->values;
+    uint32_t *rows = ARENA_ARRAY(worker->scratch, uint32_t, batch->row_count, worker->error);
     NEED(rows);
     uint32_t count = 0;
-    for (uint32_t row = 0; row < keys->count; row++) {
+    for (uint32_t row = 0; row < batch->row_count; row++) {
         rows[count] = row;
-        count += string_compare((const String *)keys->values + row, bound) < slack;
+        count += string_compare(&keys[row], bound) < 0;
     }
-    TRY(batch_select(first, rows, count, worker->scratch, first, worker->error));
-    return batch_select(second, rows, count, worker->scratch, second, worker->error);
+    return batch_select(batch, rows, count, worker->scratch, batch, worker->error);
 }
 
 static Status push_row_to_sort(Operator *self, Worker *worker, const Batch *batch)
@@ -75,23 +122,16 @@ static Status push_row_to_sort(Operator *self, Worker *worker, const Batch *batc
         rows.columns[i] = batch->columns[ordering->outputs.positions[i]];
     }
     const Cutoff cutoff = ordering->cutoffs ? ordering->cutoffs[worker->index] : (Cutoff){0};
-    if (ordering->cutoffs) {
-        /* Most rows lose on the first column, so the others need not be encoded. */
-        const Batch first = {keys.row_count, 1, keys.columns};
-        NEED(rows.columns[width] =
-                 sort_keys_encode(&first, directions, worker->scratch, worker->error));
-        rows.columns[width + 1] = rows.columns[width];
-        if (cutoff.key)
-            TRY(keep_below(worker, rows.columns[width], cutoff.first_column_key, 1, &rows, &keys));
-    }
+    if (ordering->cutoffs) rows.columns[width] = rows.columns[width + 1] = keys.columns[0];
+    if (cutoff.key) TRY(keep_contenders(ordering, worker, &rows, &keys));
     NEED(rows.columns[width] = sort_keys_encode(&keys, directions, worker->scratch, worker->error));
-    if (cutoff.key) TRY(keep_below(worker, rows.columns[width], cutoff.key, 0, &rows, &keys));
+    if (cutoff.key) TRY(keep_below(worker, width, cutoff.key, &rows));
     if (!ordering->cutoffs) return sorter_add(ordering->sorter, worker, &rows);
 
     TRY(push(&ordering->collector->step, worker, &rows));
     const uint64_t held = ordering->collector->piles[worker->index]->row_count;
     const uint64_t enough =
-        2 * (uint64_t)ordering->plan->sort.limit + ordering->execution->runtime->batch_rows;
+        2 * (uint64_t)ordering->plan->sort.limit + ordering->execution->runtime->batch_rows / 32;
     return held >= enough ? keep_top(ordering, worker) : STATUS_OK;
 }
 
@@ -122,6 +162,8 @@ Status execute_sort(Execution *execution, Plan *plan, Operator *consumer)
             memory_allowance(execution) / execution->worker_count / ROOM_PER_TOP_ROW)) {
         NEED(ordering.cutoffs =
                  ARENA_NEW(arena, Cutoff, execution->worker_count, execution->error));
+        TRY(sieve_offer(execution, input, &(ExprList){values.items, 1}, true,
+                        (Sieve){select_contenders, &ordering, 50}));
     }
     TRY(execute(execution, input, &ordering.step));
 

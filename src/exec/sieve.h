@@ -1,0 +1,33 @@
+/* sieve.h: lets an operator drop rows in the scan below it, before their other columns are decoded.
+ *
+ * A sieve is an offer. The scan rests it while it drops too little, so the operator still has to
+ * judge every row that reaches it. */
+#ifndef SILT_EXEC_SIEVE_H
+#define SILT_EXEC_SIEVE_H
+
+#include "exec/pipeline.h"
+
+struct Sieve {
+    /* Lists the rows that may matter. `rows` has room for all. Called by all workers at once. */
+    Status (*select)(void *owner, Worker *worker, const Batch *keys, uint32_t *rows,
+                     uint32_t *count);
+    void *owner;
+    uint32_t most_percent; /* Of the rows may pass, for it to be worth its time. */
+
+    const Plan *scan;
+    ExprList keys; /* Over that scan's columns. */
+    const Sieve *next;
+};
+
+/* Sets `*out` to the scan whose rows all pass `*key` up to `plan` unchanged, if there is one, and
+ * restates the key over it. A row that an outer join on the way pads instead has a NULL key, so
+ * with `keeps_nulls` no join is passed. */
+MUST_CHECK Status find_scan_of_key(Planner *planner, Plan *plan, bool keeps_nulls, const Expr **key,
+                                   Plan **out);
+
+/* Does nothing unless all of `keys`, which are over `input`, come from one scan. The caller has set
+ * the first three members. The offer ends when the running node does. */
+MUST_CHECK Status sieve_offer(Execution *execution, Plan *input, const ExprList *keys,
+                              bool keeps_nulls, Sieve sieve);
+
+#endif

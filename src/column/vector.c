@@ -105,7 +105,8 @@ const Vector *vector_slice(const Vector *vector, uint32_t start, uint32_t count,
 }
 
 #define GATHER(Value)                                                                              \
-    for (uint32_t i = 0; i < count; i++) {                                                         \
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)                                     \
+    {                                                                                              \
         ((Value *)values)[i] = ((const Value *)source)[rows[i]];                                   \
     }
 

@@ -2,13 +2,14 @@
 
 #include "base/kernels.h"
 
-enum { CACHED_SLOT_BITS = 14, LOOKAHEAD = 16 };
+enum { CACHED_SLOT_BITS = 14, LOOKAHEAD = 16, MOST_KNOWN_COMBINATIONS = 1 << 15 };
 
 static void free_table(void *argument)
 {
     GroupTable *table = argument;
     memory_free(table->groups);
     memory_free(table->slots);
+    memory_free(table->known);
 }
 
 GroupTable *group_table_create(const KeyLayout *layout, size_t payload_size, Arena *arena,
@@ -152,61 +153,114 @@ static Status find_each_row(GroupTable *table, const Batch *keys, Arena *scratch
     return find_packed(table, packed, scratch, groups, error);
 }
 
-/* How many combinations of dictionary entries the keys can take; 0 if not clearly fewer than rows.
- */
-static uint32_t few_combinations(const Batch *keys)
+/* How many combinations of dictionary entries the keys can take, or 0 if too many. `*lasts` tells
+ * whether the dictionaries will serve further batches. */
+static uint32_t count_combinations(const Batch *keys, bool *lasts)
 {
     uint64_t combinations = 1;
+    *lasts = keys->column_count <= MOST_KNOWN_COLUMNS;
     for (uint32_t i = 0; i < keys->column_count; i++) {
         if (keys->columns[i]->form == VECTOR_FLAT) return 0;
-        combinations *= keys->columns[i]->base->count;
-        if (combinations > keys->row_count / 2) return 0;
+        const Vector *base = keys->columns[i]->base;
+        *lasts &= base->identity && keys->columns[i]->form == VECTOR_DICTIONARY;
+        if ((combinations *= base->count) > MOST_KNOWN_COMBINATIONS) return 0;
     }
-    return (uint32_t)combinations;
+    const uint64_t most = *lasts ? (uint64_t)keys->row_count * 16 : keys->row_count / 2;
+    return combinations <= most ? (uint32_t)combinations : 0;
 }
 
-/* Looks up just one row of each combination. */
-static Status find_by_entries(GroupTable *table, const Batch *keys, uint32_t combinations,
-                              Arena *scratch, uint8_t ***groups, Error *error)
+/* Forgets what is known, unless that is of the same dictionaries. */
+static Status prepare_known(GroupTable *table, const Batch *keys, uint32_t combinations, bool lasts,
+                            Error *error)
 {
-    const uint32_t count = keys->row_count;
-    uint32_t *restrict codes = ARENA_NEW(scratch, uint32_t, count, error);
-    uint32_t *sample_of = ARENA_ARRAY(scratch, uint32_t, combinations, error);
-    uint32_t *samples = ARENA_ARRAY(scratch, uint32_t, combinations, error);
-    NEED(codes && sample_of && samples);
-    for (uint32_t i = 0; i < keys->column_count; i++) {
-        if (keys->columns[i]->form != VECTOR_DICTIONARY) continue;
-        const uint32_t *restrict indices = keys->columns[i]->indices;
-        const uint32_t entries = keys->columns[i]->base->count;
-        for (uint32_t row = 0; row < count; row++) {
-            codes[row] = codes[row] * entries + indices[row];
-        }
+    uint64_t identities[MOST_KNOWN_COLUMNS] = {0};
+    for (uint32_t i = 0; lasts && i < keys->column_count; i++) {
+        identities[i] = keys->columns[i]->base->identity;
     }
-    memset(sample_of, 0xff, combinations * sizeof *sample_of);
-    uint32_t sample_count = 0;
-    for (uint32_t row = 0; row < count; row++) {
-        uint32_t *sample = &sample_of[codes[row]];
-        if (*sample == UINT32_MAX) {
-            *sample = sample_count;
-            samples[sample_count++] = row;
-        }
-        codes[row] = *sample;
+    if (identities[0] && memcmp(identities, table->identities, sizeof identities) == 0)
+        return STATUS_OK;
+    memory_free(table->known);
+    memset(table->identities, 0, sizeof identities);
+    NEED(table->known =
+             memory_allocate_zeroed(table->memory, combinations * sizeof *table->known, error));
+    memcpy(table->identities, identities, sizeof identities);
+    return STATUS_OK;
+}
+
+/* Looks up just one row of each combination that is not known yet. */
+static Status learn_combinations(GroupTable *table, const Batch *keys, const uint32_t *codes,
+                                 Arena *scratch, Error *error)
+{
+    uint32_t *samples = ARENA_ARRAY(scratch, uint32_t, keys->row_count, error), count = 0;
+    NEED(samples);
+    for (uint32_t row = 0; row < keys->row_count; row++) {
+        if (table->known[codes[row]]) continue;
+        table->known[codes[row]] = 1;
+        samples[count++] = row;
     }
     Batch sampled;
-    TRY(batch_select(keys, samples, sample_count, scratch, &sampled, error));
+    TRY(batch_select(keys, samples, count, scratch, &sampled, error));
     uint8_t **found;
     TRY(find_each_row(table, &sampled, scratch, &found, error));
+    for (uint32_t i = 0; i < count; i++) {
+        table->known[codes[samples[i]]] = (size_t)(found[i] - table->groups) + 1;
+    }
+    return STATUS_OK;
+}
+
+/* Tells whether all were known. */
+static bool find_known(const GroupTable *table, const uint32_t *restrict codes, uint32_t count,
+                       uint8_t **restrict groups)
+{
+    const size_t *restrict known = table->known;
+    uint8_t *const start = table->groups;
+    size_t missing = 0;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < count; row++) {
+        const size_t offset = known[codes[row]] - 1;
+        missing |= offset;
+        groups[row] = start + (ptrdiff_t)offset;
+    }
+    return !(missing & 1);
+}
+
+static Status find_by_entries(GroupTable *table, const Batch *keys, Arena *scratch,
+                              uint8_t ***groups, Error *error)
+{
+    const uint32_t count = keys->row_count;
+    const uint32_t *codes = NULL;
+    for (uint32_t i = 0; i < keys->column_count; i++) {
+        const Vector *column = keys->columns[i];
+        if (column->form != VECTOR_DICTIONARY) continue;
+        if (!codes) {
+            codes = column->indices;
+            continue;
+        }
+        uint32_t *restrict joined = ARENA_ARRAY(scratch, uint32_t, count, error);
+        NEED(joined);
+        const uint32_t *restrict indices = column->indices, entries = column->base->count;
+#pragma GCC unroll 4
+        for (size_t row = 0; row < count; row++) {
+            joined[row] = codes[row] * entries + indices[row];
+        }
+        codes = joined;
+    }
+    if (!codes) NEED(codes = ARENA_NEW(scratch, uint32_t, count, error));
     NEED(*groups = ARENA_ARRAY(scratch, uint8_t *, count, error));
-    gather_values(*groups, found, sizeof *found, codes, count);
+    if (table->count && find_known(table, codes, count, *groups)) return STATUS_OK;
+    TRY(learn_combinations(table, keys, codes, scratch, error));
+    find_known(table, codes, count, *groups);
     return STATUS_OK;
 }
 
 Status group_table_find(GroupTable *table, const Batch *keys, Arena *scratch, uint8_t ***groups,
                         Error *error)
 {
-    const uint32_t combinations = few_combinations(keys);
-    if (combinations) return find_by_entries(table, keys, combinations, scratch, groups, error);
-    return find_each_row(table, keys, scratch, groups, error);
+    bool lasts;
+    const uint32_t combinations = count_combinations(keys, &lasts);
+    if (!combinations) return find_each_row(table, keys, scratch, groups, error);
+    TRY(prepare_known(table, keys, combinations, lasts, error));
+    return find_by_entries(table, keys, scratch, groups, error);
 }
 
 Status group_table_find_groups(GroupTable *table, uint8_t *const *others, uint32_t count,

@@ -8,6 +8,8 @@
 
 #include "exec/keys.h"
 
+enum { MOST_KNOWN_COLUMNS = 4 };
+
 typedef struct {
     const KeyLayout *layout;
     size_t group_size;
@@ -18,6 +20,11 @@ typedef struct {
     uint32_t capacity;
     uint64_t *slots;
     int slot_bits;
+
+    /* For each combination of the entries of these dictionaries: 1 more than its group's offset, or
+     * 0. */
+    size_t *known;
+    uint64_t identities[MOST_KNOWN_COLUMNS];
 } GroupTable;
 
 /* The table ends with `arena`, which also takes its strings. `payload_size` is a multiple of 8. */

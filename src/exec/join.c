@@ -13,6 +13,7 @@
 
 /* A left batch that has made this many pairs leaves its other rows to all threads. */
 enum { PAIRS_WORTH_SHARING = 1 << 18 };
+enum { LOOKAHEAD = 16 };
 
 typedef struct {
     Operator step;
@@ -117,6 +118,8 @@ static void list_pairs(const Joiner *joiner, const Probe *probe, uint32_t *row, 
     const bool marks_whole_chains = !join_outputs_left(kind) && !joiner->condition;
     const uint32_t capacity = MAX(row_count, joiner->execution->runtime->batch_rows);
     for (; *row < row_count; ++*row) {
+        const uint32_t ahead = probe->candidates[MIN(*row + LOOKAHEAD, row_count - 1)];
+        if (ahead < joiner->table.row_count) __builtin_prefetch(&joiner->table.next[ahead]);
         uint32_t right = needs_one_match && probe->partners && probe->partners[*row] != NO_ROW
                              ? NO_ROW
                              : probe->candidates[*row];

@@ -1,9 +1,17 @@
 /* Each entry carries eight bytes of its key. A range of entries is dealt into buckets by the
- * highest eight bits in which they differ; where they differ in none, the next eight bytes are
- * loaded. So a long common prefix costs one pass, and the keys themselves are seldom touched. */
+ * highest eight bits in which they differ; where they differ only in the last bytes, later
+ * ones are loaded. So a long common prefix costs one pass, and the keys themselves are seldom
+ * touched. */
 #include "exec/radix_sort.h"
 
-enum { BUCKETS = 256, INSERTION_LIMIT = 24, WORTH_THREADS = 1 << 15, MOST_SLICES = 16 };
+enum {
+    BUCKETS = 256,
+    INSERTION_LIMIT = 24,
+    WORTH_THREADS = 1 << 15,
+    MOST_SLICES = 16,
+    CACHED_COUNT = 1 << 15,
+    WORTH_RELOADING = 4
+};
 
 typedef struct __attribute__((packed, aligned(4))) {
     uint64_t word;
@@ -53,22 +61,33 @@ static uint64_t key_word(const String *key, size_t offset)
     return word;
 }
 
+/* Tells whether some key has bytes after its word. */
+static bool load_entries(const String *keys, Entry *entries, uint32_t count, size_t offset)
+{
+    enum { LOOKAHEAD = 12 };
+    bool goes_on = false;
+    for (uint32_t i = 0; i < count + 2 * LOOKAHEAD; i++) {
+        /* A view and then its bytes are each a miss in the cache. */
+        if (i < count) __builtin_prefetch(&keys[entries[i].row]);
+        if (i - LOOKAHEAD < count && keys[entries[i - LOOKAHEAD].row].length > STRING_INLINE_LENGTH)
+            __builtin_prefetch(keys[entries[i - LOOKAHEAD].row].pointer + offset);
+        if (i < 2 * LOOKAHEAD) continue;
+        Entry *entry = &entries[i - 2 * LOOKAHEAD];
+        goes_on |= keys[entry->row].length > offset + 8;
+        entry->word = __builtin_bswap64(key_word(&keys[entry->row], offset));
+    }
+    return goes_on;
+}
+
 static Status load_words(void *context, size_t index, Error *error)
 {
     const Range *range = &((Pass *)context)->range;
     Slice *slice = &((Pass *)context)->slices[index];
     Entry *entries = slice->entries;
-    bool goes_on = false;
-    for (uint32_t i = 0; i < slice->count; i++) {
-        if (range->offset == 0)
-            entries[i].row = (uint32_t)(entries + i - range->entries);
-        else if (i + 8 < slice->count)
-            __builtin_prefetch(&range->keys[entries[i + 8].row]);
-        const String *key = &range->keys[entries[i].row];
-        goes_on |= key->length > range->offset + 8;
-        entries[i].word = __builtin_bswap64(key_word(key, range->offset));
+    for (uint32_t i = 0; range->offset == 0 && i < slice->count; i++) {
+        entries[i].row = (uint32_t)(entries + i - range->entries);
     }
-    slice->goes_on = goes_on;
+    slice->goes_on = load_entries(range->keys, entries, slice->count, range->offset);
     return STATUS_OK;
 }
 
@@ -207,15 +226,17 @@ static Status sort_range(Range range, Error *error)
         for (uint32_t i = 0; i < pass.slice_count; i++) {
             differing |= pass.slices[i].differing;
         }
-        if (differing) {
+        const size_t shared_bytes = differing ? (size_t)__builtin_clzll(differing) / 8 : 8;
+        /* Taken anew from where the keys differ, a word holds enough to tell most of them apart. */
+        if (range.goes_on && shared_bytes >= (range.count > CACHED_COUNT ? 8 : WORTH_RELOADING)) {
+            pass.range.offset += shared_bytes;
+            TRY(load_range(&pass, error));
+            range = pass.range;
+        } else if (differing) {
             pass.shift = MAX(56 - __builtin_clzll(differing), 0);
             TRY(deal(&pass, error));
             TRY(parallel_for(pass.pool, BUCKETS, sort_bucket, &pass, error));
             range = bucket_range(&pass, pass.largest);
-        } else if (range.goes_on) {
-            pass.range.offset += 8;
-            TRY(load_range(&pass, error));
-            range = pass.range;
         } else {
             break;
         }

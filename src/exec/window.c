@@ -44,7 +44,10 @@ static Status push_row_to_window(Operator *self, Worker *worker, const Batch *ba
 /* Whether the row at that place in the order has the same key as the one before it. */
 static bool continues(const Windower *windower, int key, uint32_t place)
 {
+    enum { LOOKAHEAD = 16 };
     const String *keys = windower->chunk.rows.columns[windower->value_count + key]->values;
+    if (place + LOOKAHEAD < windower->chunk.rows.row_count)
+        __builtin_prefetch(&keys[windower->chunk.order[place + LOOKAHEAD]]);
     return string_equal(&keys[windower->chunk.order[place - 1]],
                         &keys[windower->chunk.order[place]]);
 }
@@ -83,10 +86,13 @@ static Status produce_windows(void *source, Worker *worker, Operator *consumer)
     const Window *window = &windower->plan->window;
     const uint32_t first = windower->morsel_starts.items[worker->morsel];
     const uint32_t count = windower->morsel_starts.items[worker->morsel + 1] - first;
-    const WindowRows rows = {count, find_runs(windower, worker, PARTITION_KEY, first, count),
-                             find_runs(windower, worker, FULL_KEY, first, count),
-                             window->order.items};
-    NEED(rows.partitions && rows.peers);
+    WindowRows rows = {count, find_runs(windower, worker, PARTITION_KEY, first, count),
+                       .first_key = window->order.items};
+    NEED(rows.partitions);
+    for (uint32_t i = 0; i < window->calls.count && !rows.peers; i++) {
+        if (window_call_needs_peers(&window->calls.items[i]))
+            NEED(rows.peers = find_runs(windower, worker, FULL_KEY, first, count));
+    }
     Batch values, results;
     TRY(new_batch(worker, count, windower->value_count, &values));
     TRY(new_batch(worker, count, windower->kept_count + window->calls.count, &results));

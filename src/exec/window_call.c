@@ -69,7 +69,7 @@ static const Vector *rank_rows(Worker *worker, const WindowFunction *function,
     for (uint32_t row = 0; row < rows->count; row++) {
         const uint32_t start = rows->partitions[row].start;
         const uint32_t size = rows->partitions[row].end - start;
-        const Extent peers = rows->peers[row];
+        const Extent peers = rows->peers ? rows->peers[row] : (Extent){0};
         switch (function->kind) {
         case WINDOW_ROW_NUMBER:
             integers[row] = (int32_t)(row - start + 1);
@@ -124,6 +124,15 @@ static const Vector *pick_values(Worker *worker, const WindowFunction *function,
     TRY_OR_NULL(builder_append_range(both, values[0], 0, count, worker->error));
     TRY_OR_NULL(builder_append_range(both, values[1], 0, count, worker->error));
     return vector_select(&both->vector, picked, count, scratch, worker->error);
+}
+
+bool window_call_needs_peers(const WindowCall *call)
+{
+    const WindowKind kind = call->function.kind;
+    if (kind != WINDOW_AGGREGATE && kind != WINDOW_NTH_VALUE)
+        return kind != WINDOW_SHIFT && kind != WINDOW_ROW_NUMBER;
+    return call->is_range && (call->edges[0].kind != EDGE_UNBOUNDED_PRECEDING ||
+                              call->edges[1].kind != EDGE_UNBOUNDED_FOLLOWING);
 }
 
 const Vector *window_call_compute(Runtime *runtime, Worker *worker, const WindowCall *call,

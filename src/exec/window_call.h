@@ -12,9 +12,11 @@ typedef struct {
 typedef struct {
     uint32_t count;
     const Extent *partitions; /* For each row, like `peers`. */
-    const Extent *peers;      /* The rows that the order leaves tied with it. */
+    const Extent *peers; /* The rows that the order leaves tied with it; if a call needs them. */
     const SortKey *first_key; /* NULL without an order. */
 } WindowRows;
+
+bool window_call_needs_peers(const WindowCall *call);
 
 /* `values` are flat: the call's arguments, then the key and limit of each edge that has them. The
  * result lies in the worker's scratch arena. */

@@ -159,6 +159,9 @@ static Status sum_finish(const Aggregate *aggregate, States states, Arena *scrat
         } else if (aggregate->type->id == TYPE_DOUBLE) {
             const double total = sums_doubles(aggregate) ? sum->floating : (double)sum->exact;
             ((double *)result->values)[row] = variant & MEAN ? total / (double)sum->count : total;
+        } else if (aggregate->type->id == TYPE_BIGINT && sum->count > 0 &&
+                   sum->exact == (int64_t)sum->exact) {
+            ((int64_t *)result->values)[row] = (int64_t)sum->exact;
         } else if (finish_exact(aggregate, sum, &exact)) {
             vector_set_integer(result, row, exact);
         } else {

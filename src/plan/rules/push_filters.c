@@ -198,12 +198,31 @@ static Plan *push_through_join(Planner *planner, Plan *plan, const ExprList *inc
     return plan_filter(planner, marked, above);
 }
 
+/* Decorrelation leaves `a = a`. It only rules out NULLs, so it is not worth decoding a column
+ * early. */
+static Status add_to_scan(Planner *planner, Scan *scan, const ExprList *conditions)
+{
+    ExprList last = {0};
+    for (uint32_t i = 0; i < conditions->count; i++) {
+        const Expr *condition = conditions->items[i];
+        const Expr *const *sides = condition->arguments;
+        if (condition->kind == EXPR_COMPARE && condition->comparison == COMPARE_EQUAL &&
+            sides[0]->kind == EXPR_COLUMN && expr_equal(sides[0], sides[1])) {
+            TRY(append_expr(planner, &last,
+                            expr_not(&planner->exprs, expr_is_null(&planner->exprs, sides[0]))));
+        } else {
+            TRY(append_expr(planner, &scan->filters, condition));
+        }
+    }
+    return append_exprs(planner, &scan->filters, &last);
+}
+
 /* Gives a plan for the rows of `plan` for which all `conditions` are true. */
 static Plan *push(Planner *planner, Plan *plan, const ExprList *conditions)
 {
     switch (plan->kind) {
     case PLAN_SCAN:
-        TRY_OR_NULL(append_exprs(planner, &plan->scan.filters, conditions));
+        TRY_OR_NULL(add_to_scan(planner, &plan->scan, conditions));
         return plan;
     case PLAN_FILTER:
         return push_through_filter(planner, plan, conditions);

@@ -36,7 +36,7 @@ QUERIES = [
         for nulls in ["FIRST", "LAST"]
     ),
     """SELECT word, near, count(*), sum(id), count(DISTINCT low), sum(id) FILTER (WHERE low < 0)
-        FROM t GROUP BY word, near ORDER BY 4""",
+        FROM t GROUP BY word, near ORDER BY min(id)""",
 ]
 
 
@@ -77,7 +77,8 @@ def test_deferred_rows_keep_their_order(tmp_path, limit):
     process = Warehouse(tmp_path).attempt(
         """SET silt.batchRows = 16;
         SELECT count_if(a = key AND z = key + 40000) AS n FROM (
-            SELECT id % 20000 AS key, first(id) AS a, last(id) AS z FROM range(60000) GROUP BY 1)""",
+            SELECT id % 20000 AS key, first(id) AS a, last(id) AS z
+            FROM range(60000) GROUP BY 1)""",
         *("--threads", "1", "--memory-limit", limit, "--format", "csv"),
     )
     assert process.stdout.split()[-1:] == ["20000"], process.stderr

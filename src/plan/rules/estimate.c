@@ -150,7 +150,7 @@ static Status estimate_scan(Planner *planner, const Plan *plan, double *out)
         if (column) TRY(find_stretch(planner, plan, column, &stretch));
         /* Values that lie far apart are codes, and seldom spread evenly. */
         const double length = stretch.end - stretch.start;
-        if (length <= 0 || length > 16 * all) {
+        if (!column || length <= 0 || length > 16 * all) {
             *out *= selectivity(filters->items[i]);
             continue;
         }

@@ -42,15 +42,25 @@ static Status make_run(DeferredRows *deferred, Error *error)
     TRY(batch_select(&all, order, all.row_count, scratch, &all, error));
     TRY(batch_list_append_copy(&copy, &all, deferred->arena, error));
     run.rows = copy.items[0];
+    run.rank = deferred->staged_rank;
     arena_reset(scratch);
     deferred->staged = (BatchList){0};
     deferred->staged_count = 0;
     return LIST_APPEND(deferred->arena, error, &deferred->runs, run);
 }
 
-Status deferred_rows_add(DeferredRows *deferred, const Batch *rows, uint32_t batch_rows,
-                         Error *error)
+Status deferred_rows_begin(const KeyLayout *layout, Arena *arena, DeferredRows *out, Error *error)
 {
+    *out = (DeferredRows){layout, arena_child(arena, error), arena_child(arena, error)};
+    NEED(out->arena && out->staging);
+    return STATUS_OK;
+}
+
+Status deferred_rows_add(DeferredRows *deferred, const Batch *rows, uint64_t rank,
+                         uint32_t batch_rows, Error *error)
+{
+    if (rank != deferred->staged_rank) TRY(make_run(deferred, error));
+    deferred->staged_rank = rank;
     TRY(batch_list_append_copy(&deferred->staged, rows, deferred->staging, error));
     deferred->staged_count += rows->row_count;
     return deferred->staged_count >= BATCHES_PER_RUN * batch_rows ? make_run(deferred, error)

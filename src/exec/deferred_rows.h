@@ -10,19 +10,25 @@
 typedef struct {
     Batch rows;
     const uint32_t *starts;
+    uint64_t rank;
 } SortedRun;
 
-/* The caller sets the first three members. */
 typedef struct {
     const KeyLayout *layout; /* Of the first columns. */
     Arena *arena, *staging;
     BatchList staged;
     uint32_t staged_count;
+    uint64_t staged_rank;
     LIST(SortedRun) runs;
 } DeferredRows;
 
-MUST_CHECK Status deferred_rows_add(DeferredRows *deferred, const Batch *rows, uint32_t batch_rows,
-                                    Error *error);
+/* It borrows `layout`, and ends with `arena`. */
+MUST_CHECK Status deferred_rows_begin(const KeyLayout *layout, Arena *arena, DeferredRows *out,
+                                      Error *error);
+
+/* Rows with different ranks go into different runs. */
+MUST_CHECK Status deferred_rows_add(DeferredRows *deferred, const Batch *rows, uint64_t rank,
+                                    uint32_t batch_rows, Error *error);
 
 /* Puts the last rows into a run. */
 MUST_CHECK Status deferred_rows_finish(DeferredRows *deferred, Error *error);

@@ -155,9 +155,7 @@ static Status begin_deferring(Grouper *grouper, Local *local, Error *error)
 {
     NEED(local->deferred = ARENA_NEW(local->arena, DeferredRows, grouper->feed_count, error));
     for (uint32_t feed = 0; feed < grouper->feed_count; feed++) {
-        local->deferred[feed] = (DeferredRows){&grouper->layout, arena_child(local->arena, error),
-                                               arena_child(local->arena, error)};
-        NEED(local->deferred[feed].arena && local->deferred[feed].staging);
+        TRY(deferred_rows_begin(&grouper->layout, local->arena, &local->deferred[feed], error));
     }
     local->stage = DEFERRING;
     return STATUS_OK;
@@ -204,7 +202,7 @@ static Status add_to_local(Grouper *grouper, Worker *worker, Local *local, uint3
         MIN((limit ? limit : SIZE_MAX) / 32 / execution->worker_count, MOST_DEFERRED_BYTES);
     if (deferred_bytes(grouper, local) > room) TRY(give_up_deferring(grouper, worker, local));
     if (local->stage == DEFERRING)
-        return deferred_rows_add(&local->deferred[feed], rows, batch_rows, worker->error);
+        return deferred_rows_add(&local->deferred[feed], rows, 0, batch_rows, worker->error);
     TRY(add_to_table(grouper, worker, local->table, local->arena, feed, rows));
     local->row_count += feed == 0 ? rows->row_count : 0;
     const uint64_t count = local->table->count;

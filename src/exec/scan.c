@@ -37,7 +37,8 @@ typedef struct {
     uint32_t file;
     Arena *arena;
     SourceFile content;
-    uint8_t *may_match; /* Per split; NULL if all may. */
+    uint8_t *may_match;       /* Per split; NULL if all may. */
+    const Vector *first_keys; /* Likewise; see sieve_first_keys. */
 } OpenFile;
 
 typedef struct {
@@ -53,6 +54,8 @@ typedef struct {
     ExprList inputs; /* The outputs first. */
     ScanColumn *columns;
     LIST(ScanFilter) filters;
+    const Sieve *top_sieve; /* One of those, if it has an order. */
+    atomic_uint_fast64_t outranked_splits;
     const Type *wanted;
     const Expr *predicate;
     PageFilter page_filter;
@@ -184,13 +187,11 @@ static uint64_t split_share(const Scanner *scanner, const OpenFile *file)
     return source_file_size(scanner->source, file->file) / MAX(file->content.data->split_count, 1);
 }
 
-static Status scan_split(void *context, Worker *worker, Operator *consumer)
+static Status read_split(const Scanner *scanner, Worker *worker, const Morsel *morsel,
+                         Operator *consumer)
 {
-    const Scanner *scanner = context;
-    const Morsel *morsel = &scanner->morsels.items[worker->morsel];
     const DataFile *data = morsel->file->content.data;
     Arena *arena = scanner->readers[worker->index];
-    if (scanner->is_remote) TRY(read_ahead_begin(scanner->ahead, worker->morsel, worker->error));
     SplitReader *reader;
     TRY(data->read_split(data, morsel->split, arena, &reader, worker->error));
     TRY(column_cache_wrap(scanner->execution->runtime->column_cache, &morsel->file->content,
@@ -219,6 +220,28 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
         first_row += count;
     }
     arena_reset(arena);
+    return STATUS_OK;
+}
+
+/* Whether the worker has enough rows already that come before all of the split's. */
+static bool is_outranked(const Scanner *scanner, const Worker *worker, const Morsel *morsel)
+{
+    const Sieve *sieve = scanner->top_sieve;
+    const String *cutoff = morsel->file->first_keys ? sieve->cutoff(sieve->owner, worker) : NULL;
+    return cutoff &&
+           string_compare(vector_value(morsel->file->first_keys, morsel->split), cutoff) > 0;
+}
+
+static Status scan_split(void *context, Worker *worker, Operator *consumer)
+{
+    Scanner *scanner = context;
+    const Morsel *morsel = &scanner->morsels.items[worker->morsel];
+    if (scanner->is_remote) TRY(read_ahead_begin(scanner->ahead, worker->morsel, worker->error));
+    if (is_outranked(scanner, worker, morsel)) {
+        scanner->outranked_splits++;
+    } else {
+        TRY(read_split(scanner, worker, morsel, consumer));
+    }
     if (scanner->is_remote) read_ahead_end(scanner->ahead, worker->morsel);
     scanner->execution->runtime->progress_done += split_share(scanner, morsel->file);
     return STATUS_OK;
@@ -289,10 +312,13 @@ static Status choose_splits(const Scanner *scanner, OpenFile *file, Error *error
     Runtime *runtime = scanner->execution->runtime;
     const Scan *scan = &scanner->plan->scan;
     const Zones *splits = file->content.data->zones;
-    if (!splits || (scan->filters.count == 0 && !scan->top)) return STATUS_OK;
+    if (!splits || (scan->filters.count == 0 && !scan->top && !scanner->top_sieve))
+        return STATUS_OK;
     const Zones zones = {splits->count, splits->row_count, split_bounds,
                          &(SplitZones){scanner, file}, splits->probe ? split_probe : NULL};
     TRY(prune_zones(runtime, scanner->predicate, &zones, file->arena, &file->may_match, error));
+    if (scanner->top_sieve)
+        NEED(file->first_keys = sieve_first_keys(scanner->top_sieve, &zones, file->arena, error));
     if (!scan->top) return STATUS_OK;
     int64_t *deleted = ARENA_NEW(file->arena, int64_t, zones.count, error);
     NEED(deleted);
@@ -368,8 +394,11 @@ static Status scan_files(Scanner *scanner, Scan *scan, uint32_t file_count, Oper
     if (scanner->is_remote && file_count)
         TRY(plan_downloads(scanner, scanner->files[file_count - 1].file));
     scan->files_read += file_count;
-    scan->row_groups_read += scanner->morsels.count;
-    return run_source(execution, scanner->morsels.count, scan_split, scanner, consumer);
+    scanner->outranked_splits = 0;
+    TRY(run_source(execution, scanner->morsels.count, scan_split, scanner, consumer));
+    scan->row_groups_read += scanner->morsels.count - scanner->outranked_splits;
+    scan->row_groups_pruned += scanner->outranked_splits;
+    return STATUS_OK;
 }
 
 static Status note_columns(Scanner *scanner, const Expr *expr, PositionList *used)
@@ -444,8 +473,9 @@ static Status prepare(Scanner *scanner)
         TRY(add_filter(scanner, &filters->items[i], 1, NULL));
     }
     for (const Sieve *sieve = execution->sieves; sieve; sieve = sieve->next) {
-        if (sieve->scan == plan)
-            TRY(add_filter(scanner, sieve->keys.items, sieve->keys.count, sieve));
+        if (sieve->scan != plan) continue;
+        TRY(add_filter(scanner, sieve->keys.items, sieve->keys.count, sieve));
+        if (sieve->ordered.count) scanner->top_sieve = sieve;
     }
     NEED(scanner->columns =
              ARENA_NEW(execution->arena, ScanColumn, scanner->inputs.count, execution->error));

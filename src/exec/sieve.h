@@ -14,8 +14,13 @@ struct Sieve {
     void *owner;
     uint32_t most_percent; /* Of the rows may pass, for it to be worth its time. */
 
+    /* Optional, for a top-N: the order, and the key after which a worker takes no row, or NULL. */
+    const SortKeyList *order;
+    const String *(*cutoff)(void *owner, const Worker *worker);
+
     const Plan *scan;
-    ExprList keys; /* Over that scan's columns. */
+    ExprList ordered; /* The leading keys of the order that are columns of that scan. */
+    ExprList keys;    /* Over that scan's columns. */
     const Sieve *next;
 };
 
@@ -26,8 +31,13 @@ MUST_CHECK Status find_scan_of_key(Planner *planner, Plan *plan, bool keeps_null
                                    Plan **out);
 
 /* Does nothing unless all of `keys`, which are over `input`, come from one scan. The caller has set
- * the first three members. The offer ends when the running node does. */
+ * the members before `scan`. The offer ends when the running node does. */
 MUST_CHECK Status sieve_offer(Execution *execution, Plan *input, const ExprList *keys,
                               bool keeps_nulls, Sieve sieve);
+
+/* For each zone, a sort key that none of its rows precedes, as far as the bounds tell: a beginning
+ * of a whole key, which may be empty. The paths of `zones` are into the scan's source. */
+MUST_CHECK const Vector *sieve_first_keys(const Sieve *sieve, const Zones *zones, Arena *arena,
+                                          Error *error);
 
 #endif

@@ -87,6 +87,11 @@ static Status select_contenders(void *owner, Worker *worker, const Batch *keys, 
     return STATUS_OK;
 }
 
+static const String *cutoff_of(void *owner, const Worker *worker)
+{
+    return ((const Ordering *)owner)->cutoffs[worker->index].key;
+}
+
 static Status keep_contenders(Ordering *ordering, Worker *worker, Batch *batch, Batch *keys)
 {
     uint32_t *rows = ARENA_ARRAY(worker->scratch, uint32_t, keys->row_count, worker->error), count;
@@ -163,7 +168,7 @@ Status execute_sort(Execution *execution, Plan *plan, Operator *consumer)
         NEED(ordering.cutoffs =
                  ARENA_NEW(arena, Cutoff, execution->worker_count, execution->error));
         TRY(sieve_offer(execution, input, &(ExprList){values.items, 1}, true,
-                        (Sieve){select_contenders, &ordering, 50}));
+                        (Sieve){select_contenders, &ordering, 50, &plan->sort.keys, cutoff_of}));
     }
     TRY(execute(execution, input, &ordering.step));
 

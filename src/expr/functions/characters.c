@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
-/* memmem is linear on any input, but on shorter texts than this its set-up costs more than a
- * search. */
-enum { SHORT_TEXT = 256 };
+/* memmem is linear on any input but slower on most, so it takes over once false starts
+ * cost more than the text that was passed. */
+enum { MOST_FALSE_STARTS = 32 };
 
 static bool occurs_at(Text text, size_t at, Text wanted)
 {
@@ -13,15 +13,17 @@ static bool occurs_at(Text text, size_t at, Text wanted)
            memcmp(text.data + at, wanted.data, wanted.length) == 0;
 }
 
+static size_t find_by_library(Text text, size_t start, Text wanted)
+{
+    const char *found = memmem(text.data + start, text.length - start, wanted.data, wanted.length);
+    return found ? (size_t)(found - text.data) : NOT_FOUND;
+}
+
 size_t find_text(Text text, size_t start, Text wanted)
 {
     if (wanted.length == 0) return start;
     if (text.length - start < wanted.length) return NOT_FOUND;
-    if (wanted.length == 1 || text.length - start > SHORT_TEXT) {
-        const char *found =
-            memmem(text.data + start, text.length - start, wanted.data, wanted.length);
-        return found ? (size_t)(found - text.data) : NOT_FOUND;
-    }
+    if (wanted.length == 1) return find_by_library(text, start, wanted);
     const size_t last = wanted.length - 1, end = text.length - last;
     if (end - start < 8) {
         for (size_t at = start; at < end; at++) {
@@ -29,17 +31,22 @@ size_t find_text(Text text, size_t start, Text wanted)
         }
         return NOT_FOUND;
     }
-    /* Eight places at a time, by their first and last bytes. The final eight may overlap. */
-    const uint64_t firsts = EACH_BYTE * (uint8_t)wanted.data[0];
-    const uint64_t lasts = EACH_BYTE * (uint8_t)wanted.data[last];
-    for (size_t next = start; next < end; next += 8) {
-        const size_t at = MIN(next, end - 8);
-        const uint64_t differences =
-            (load_uint64(text.data + at) ^ firsts) | (load_uint64(text.data + at + last) ^ lasts);
-        uint64_t candidates = (differences - EACH_BYTE) & ~differences & EACH_BYTE * 0x80;
+    /* Twice eight places at a time, by their first and last bytes. The final ones may overlap. */
+    typedef uint64_t Pair __attribute__((vector_size(16)));
+    for (size_t next = start, misses = 0; next < end; next += 16) {
+        if (misses > MOST_FALSE_STARTS + (next - start) / MAX(wanted.length, 8))
+            return find_by_library(text, next, wanted);
+        const size_t places[] = {MIN(next, end - 8), MIN(next + 8, end - 8)};
+        const char *one = text.data + places[0], *other = text.data + places[1];
+        const Bytes firsts = (Bytes)(Pair){load_uint64(one), load_uint64(other)};
+        const Bytes lasts = (Bytes)(Pair){load_uint64(one + last), load_uint64(other + last)};
+        uint32_t candidates =
+            flag_bits((firsts == (uint8_t)wanted.data[0]) & (lasts == (uint8_t)wanted.data[last]));
         for (; candidates; candidates &= candidates - 1) {
-            const size_t candidate = at + (size_t)__builtin_ctzll(candidates) / 8;
+            const size_t bit = (size_t)__builtin_ctz(candidates),
+                         candidate = places[bit / 8] + bit % 8;
             if (occurs_at(text, candidate, wanted)) return candidate;
+            misses++;
         }
     }
     return NOT_FOUND;

@@ -6,10 +6,7 @@
 #define SILT_EXPR_FUNCTIONS_CHARACTERS_H
 
 #include "base/buffer.h"
-#include "base/integers.h"
-
-/* Times a byte, it gives that byte eight times. */
-#define EACH_BYTE UINT64_C(0x0101010101010101)
+#include "base/words.h"
 
 static inline bool is_continuation(char byte)
 {
@@ -56,7 +53,7 @@ static inline bool is_ascii(Text text)
         for (size_t at = 0; at + 8 < text.length; at += 8)
             bits |= load_uint64(text.data + at);
     }
-    return (bits & EACH_BYTE * 0x80) == 0;
+    return (bits & EACH_BYTE(0x80)) == 0;
 }
 
 static inline int64_t count_characters(Text text)

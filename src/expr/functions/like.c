@@ -103,3 +103,51 @@ bool like_matches(const LikePattern *pattern, Text text)
     }
     return match_at(last, text, start) == text.length;
 }
+
+/* The length of the run of texts that lie in a Parquet page, with just their sizes between them. */
+static uint32_t count_neighbours(const String *texts, uint32_t count)
+{
+    uint32_t length = texts[0].length > STRING_INLINE_LENGTH;
+    while (length && length < count && texts[length].length > STRING_INLINE_LENGTH &&
+           (uintptr_t)texts[length].pointer - (uintptr_t)texts[length - 1].pointer ==
+               texts[length - 1].length + sizeof(uint32_t)) {
+        length++;
+    }
+    return length;
+}
+
+/* Only a text in which `part` begins can match, so a whole run is searched for that at once. */
+static void mark_run(const LikePattern *pattern, Text part, const String *texts, uint32_t count,
+                     uint8_t *out)
+{
+    const Text run = {texts->pointer, (size_t)(texts[count - 1].pointer - texts->pointer) +
+                                          texts[count - 1].length};
+    memset(out, 0, count);
+    for (uint32_t row = 0; row < count; row++) {
+        const size_t found = find_text(run, (size_t)(texts[row].pointer - run.data), part);
+        if (found == NOT_FOUND) return;
+        while (row + 1 < count && texts[row + 1].pointer <= run.data + found) {
+            row++;
+        }
+        out[row] = like_matches(pattern, string_text(&texts[row]));
+    }
+}
+
+void like_mark(const LikePattern *pattern, const String *texts, uint32_t count, uint8_t *out)
+{
+    /* A fixed start or end is quicker to test than to search for. */
+    Text part = {0};
+    const Segment *first = pattern->segments.items, *last = first + pattern->segments.count - 1;
+    for (const Segment *segment = first;
+         !first->bytes.length && !last->bytes.length && segment < last; segment++) {
+        if (!segment->is_wildcard && segment->bytes.length > part.length) part = segment->bytes;
+    }
+    for (uint32_t row = 0, length; row < count; row += MAX(length, 1)) {
+        length = part.length > 1 ? count_neighbours(texts + row, count - row) : 0;
+        if (length > 1) {
+            mark_run(pattern, part, texts + row, length, out + row);
+        } else {
+            out[row] = like_matches(pattern, string_text(&texts[row]));
+        }
+    }
+}

@@ -3,6 +3,7 @@
 #define SILT_EXPR_FUNCTIONS_LIKE_H
 
 #include "base/arena.h"
+#include "column/string_view.h"
 
 typedef struct LikePattern LikePattern;
 
@@ -11,5 +12,8 @@ MUST_CHECK Status like_compile(Text text, Text escape, Arena *arena, LikePattern
                                Error *error);
 
 bool like_matches(const LikePattern *pattern, Text text);
+
+/* The same for many texts. */
+void like_mark(const LikePattern *pattern, const String *texts, uint32_t count, uint8_t *out);
 
 #endif

@@ -17,8 +17,11 @@ static Status like(Call *call)
     uint8_t *result = memset(call->result->values, 0, call->count);
     for (uint32_t row = 0; row < call->count; row++) {
         if (vector_is_null(call->result, row)) continue;
-        if (!pattern || !constant)
-            TRY(call_prepared(call, call_text(call, 1, row), prepare_like, &pattern));
+        TRY(call_prepared(call, call_text(call, 1, row), prepare_like, &pattern));
+        if (constant) {
+            like_mark(pattern, CALL_VALUE(String, call, 0, row), call->count - row, result + row);
+            break;
+        }
         result[row] = like_matches(pattern, call_text(call, 0, row));
     }
     return STATUS_OK;

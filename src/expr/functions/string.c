@@ -94,8 +94,8 @@ ROW_KERNEL(change_case)
         for (size_t at = 0; at < text.length; at += 8) {
             const uint64_t bytes = load_uint64(out + at);
             const uint64_t letters =
-                (bytes + EACH_BYTE * (0x80 - first)) ^ (bytes + EACH_BYTE * (0x80 - first - 26));
-            store_uint64(out + at, bytes ^ (letters & EACH_BYTE * 0x80) >> 2);
+                (bytes + EACH_BYTE(0x80 - first)) ^ (bytes + EACH_BYTE(0x80 - first - 26));
+            store_uint64(out + at, bytes ^ (letters & EACH_BYTE(0x80)) >> 2);
         }
         call->text->length = text.length;
         return return_written(call, row);

@@ -1,6 +1,6 @@
 #include "format/csv/csv_kernels.h"
 
-#include "format/text/words.h"
+#include "base/words.h"
 
 #ifdef __AVX2__
 #include <immintrin.h>

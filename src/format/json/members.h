@@ -6,8 +6,8 @@
 #define SILT_FORMAT_JSON_MEMBERS_H
 
 #include "base/kernels.h"
+#include "base/words.h"
 #include "format/json/json.h"
-#include "format/text/words.h"
 
 enum { LONGEST_LEAD = 3 * sizeof(Bytes), MOST_LEADS = 256 };
 

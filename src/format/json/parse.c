@@ -1,7 +1,7 @@
 /* parse.c: the cursor, and the tree that is built with it. */
 #include "base/kernels.h"
+#include "base/words.h"
 #include "format/json/json.h"
-#include "format/text/words.h"
 
 #include <utf8proc.h>
 

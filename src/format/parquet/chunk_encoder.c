@@ -3,6 +3,8 @@
 #include "format/binary/snappy_words.h"
 #include "format/parquet/bloom_filter.h"
 
+#include <math.h>
+
 enum {
     /* A reader's pages of several columns fit the cache together, and end where its batches do. */
     PAGE_ENTRIES = 8 * BATCH_ROWS,
@@ -205,13 +207,39 @@ static Status leave_dictionary(ChunkEncoder *encoder, Error *error)
     return append_plain(encoder, values, count, encoder->plain_size, encoder->values, error);
 }
 
-/* A first page must be smaller with its dictionary. Later ones should add ever fewer entries: if
- * they do not, as with a sorted key, the dictionary is the column once more. */
+/* How many entries `count` values would make, if they are drawn evenly from as many as the repeats
+ * in the first page suggest. */
+static double expect_entries(const ChunkEncoder *encoder, double count)
+{
+    const double drawn = encoder->value_count, seen = encoder->dictionary.count;
+    double fewest = seen, most = 4.0 * DICTIONARY_ENTRIES;
+    while (most - fewest > seen / 64) {
+        const double middle = (fewest + most) / 2;
+        *(middle * -expm1(-drawn / middle) < seen ? &fewest : &most) = middle;
+    }
+    return most * -expm1(-count / most);
+}
+
+/* The codec shrinks plain values too, so the whole chunk has to gain much. */
+static bool dictionary_will_pay(const ChunkEncoder *encoder)
+{
+    const double pages = (double)encoder->context->row_count / encoder->page_rows;
+    const double count = pages * encoder->value_count, entries = expect_entries(encoder, count);
+    const double size = entries / encoder->dictionary.count * (double)encoder->dictionary_size;
+    return entries < DICTIONARY_ENTRIES && size < DICTIONARY_BYTES &&
+           size + count * bits_for((uint32_t)entries) / 8 <
+               0.7 * pages * (double)encoder->plain_size;
+}
+
+/* A first page must be smaller with its dictionary, or promise that for the chunk. Later ones
+ * should add ever fewer entries: if they do not, as with a sorted key, the dictionary is the column
+ * once more. */
 static bool dictionary_pays(const ChunkEncoder *encoder)
 {
     const uint64_t count = encoder->value_count;
     if (encoder->settled_entries == 0) {
-        return encoder->dictionary_size + count * index_width(encoder) / 8 < encoder->plain_size;
+        return encoder->dictionary_size + count * index_width(encoder) / 8 < encoder->plain_size ||
+               dictionary_will_pay(encoder);
     }
     const uint32_t growth = encoder->dictionary.count - encoder->settled_entries;
     return count < PAGE_ENTRIES / 2 || growth <= count / 8 ||

@@ -26,6 +26,7 @@ typedef struct {
     const DecodeKernels *level_kernels;
     PageCodec codec;
     bool only_measures; /* Gather the extremes, and make no pages. */
+    uint64_t row_count; /* Of the row group. */
     Arena *results;
     Arena *work;    /* Lasts as long as the encoders. */
     Arena *scratch; /* May be reset between calls. */

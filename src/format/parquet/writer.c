@@ -187,6 +187,7 @@ static Status encode_column(void *argument, size_t column, Error *error)
         .kernels = encoding->writer->kernels,
         .level_kernels = KERNELS(runtime, parquet_decode_kernels),
         .codec = encoding->writer->codec,
+        .row_count = (uint64_t)encoding->group->row_count,
         .results = encoding->arenas[column],
         .work = &work,
         .scratch = &scratch,

@@ -1,6 +1,6 @@
 #include "format/text/blocks.h"
 
-#include "format/text/words.h"
+#include "base/words.h"
 
 #include <inttypes.h>
 #include <utf8proc.h>

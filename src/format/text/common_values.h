@@ -7,8 +7,8 @@
 
 #include "base/calendar.h"
 #include "base/kernels.h"
+#include "base/words.h"
 #include "format/text/values.h"
-#include "format/text/words.h"
 
 enum { DATE_LENGTH = 10, TIME_LENGTH = 19 };
 

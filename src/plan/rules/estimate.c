@@ -178,12 +178,19 @@ static Status estimate_semi_join(Planner *planner, const Plan *plan, double *out
 {
     const Plan *left = plan->inputs.items[0], *right = plan->inputs.items[1];
     double share = 0.5;
+    ExprList keys = {0};
+    for (uint32_t i = 0; i < plan->join.keys.count; i++) {
+        TRY(append_expr(planner, &keys, plan->join.keys.items[i].left));
+    }
     for (uint32_t i = 0; i < plan->join.conditions.count; i++) {
         const Expr *condition = plan->join.conditions.items[i];
         if (condition->kind != EXPR_COMPARE || condition->comparison != COMPARE_EQUAL) continue;
-        const Expr *key = condition->arguments[!uses_only(condition->arguments[0], &left->outputs)];
+        TRY(append_expr(planner, &keys,
+                        condition->arguments[!uses_only(condition->arguments[0], &left->outputs)]));
+    }
+    for (uint32_t i = 0; i < keys.count; i++) {
         ValueDomain domain;
-        TRY(estimate_domain(planner, left, key, &domain));
+        TRY(estimate_domain(planner, left, keys.items[i], &domain));
         share = MIN(share, right->estimated_rows / domain.distinct);
     }
     *out = left->estimated_rows * share;

@@ -1,6 +1,6 @@
 /* words.h: tests of eight or sixteen bytes of text at once. */
-#ifndef SILT_FORMAT_TEXT_WORDS_H
-#define SILT_FORMAT_TEXT_WORDS_H
+#ifndef SILT_BASE_WORDS_H
+#define SILT_BASE_WORDS_H
 
 #include "base/integers.h"
 

@@ -220,13 +220,28 @@ const Vector *vector_field(const Vector *vector, uint32_t field, Arena *arena, E
     return part;
 }
 
+const Vector *selection_apply(RowSelection *selection, const Vector *vector, Arena *arena,
+                              Error *error)
+{
+    const bool has_indices = vector && vector->form == VECTOR_DICTIONARY;
+    if (has_indices && selection->last_made && vector->indices == selection->last_given)
+        return vector_select(vector->base, selection->last_made, selection->count, arena, error);
+    const Vector *selected = vector_select(vector, selection->rows, selection->count, arena, error);
+    if (has_indices && selected) {
+        selection->last_given = vector->indices;
+        selection->last_made = selected->indices;
+    }
+    return selected;
+}
+
 Status batch_select(const Batch *batch, const uint32_t *rows, uint32_t count, Arena *arena,
                     Batch *out, Error *error)
 {
     const Vector **columns = ARENA_ARRAY(arena, const Vector *, batch->column_count, error);
     NEED(columns);
+    RowSelection selection = {rows, count};
     for (uint32_t i = 0; i < batch->column_count; i++) {
-        NEED(columns[i] = vector_select(batch->columns[i], rows, count, arena, error));
+        NEED(columns[i] = selection_apply(&selection, batch->columns[i], arena, error));
     }
     *out = (Batch){count, batch->column_count, columns};
     return STATUS_OK;

@@ -87,6 +87,17 @@ MUST_CHECK const Vector *vector_slice(const Vector *vector, uint32_t start, uint
 MUST_CHECK const Vector *vector_select(const Vector *vector, const uint32_t *rows, uint32_t count,
                                        Arena *arena, Error *error);
 
+/* The same for one vector after another. Neighbours that shared their indices still do. The caller
+ * sets the first two members. */
+typedef struct {
+    const uint32_t *rows;
+    uint32_t count;
+    const uint32_t *last_given, *last_made;
+} RowSelection;
+
+MUST_CHECK const Vector *selection_apply(RowSelection *selection, const Vector *vector,
+                                         Arena *arena, Error *error);
+
 /* The given rows as a flat vector, which shares the bytes of strings and the elements of lists. */
 MUST_CHECK const Vector *vector_gather(const Vector *vector, const uint32_t *rows, uint32_t count,
                                        Arena *arena, Error *error);

@@ -153,17 +153,30 @@ static Status find_each_row(GroupTable *table, const Batch *keys, Arena *scratch
     return find_packed(table, packed, scratch, groups, error);
 }
 
+/* The first column with the same indices, as those from one side of a join have. */
+static uint32_t leader_of(const Batch *keys, uint32_t column)
+{
+    for (uint32_t i = 0; i < column; i++) {
+        if (keys->columns[i]->form == VECTOR_DICTIONARY &&
+            keys->columns[column]->form == VECTOR_DICTIONARY &&
+            keys->columns[i]->indices == keys->columns[column]->indices)
+            return i;
+    }
+    return column;
+}
+
 /* How many combinations of dictionary entries the keys can take, or 0 if too many. `*lasts` tells
  * whether the dictionaries will serve further batches. */
 static uint32_t count_combinations(const Batch *keys, bool *lasts)
 {
     uint64_t combinations = 1;
-    *lasts = keys->column_count <= MOST_KNOWN_COLUMNS;
+    *lasts = true;
     for (uint32_t i = 0; i < keys->column_count; i++) {
-        if (keys->columns[i]->form == VECTOR_FLAT) return 0;
+        if (keys->columns[i]->form == VECTOR_FLAT || i == MOST_KNOWN_COLUMNS) return 0;
         const Vector *base = keys->columns[i]->base;
         *lasts &= base->identity && keys->columns[i]->form == VECTOR_DICTIONARY;
-        if ((combinations *= base->count) > MOST_KNOWN_COMBINATIONS) return 0;
+        if (leader_of(keys, i) == i && (combinations *= base->count) > MOST_KNOWN_COMBINATIONS)
+            return 0;
     }
     const uint64_t most = *lasts ? (uint64_t)keys->row_count * 16 : keys->row_count / 2;
     return combinations <= most ? (uint32_t)combinations : 0;
@@ -175,7 +188,7 @@ static Status prepare_known(GroupTable *table, const Batch *keys, uint32_t combi
 {
     uint64_t identities[MOST_KNOWN_COLUMNS] = {0};
     for (uint32_t i = 0; lasts && i < keys->column_count; i++) {
-        identities[i] = keys->columns[i]->base->identity;
+        identities[i] = keys->columns[i]->base->identity * MOST_KNOWN_COLUMNS + leader_of(keys, i);
     }
     if (identities[0] && memcmp(identities, table->identities, sizeof identities) == 0)
         return STATUS_OK;
@@ -231,7 +244,7 @@ static Status find_by_entries(GroupTable *table, const Batch *keys, Arena *scrat
     const uint32_t *codes = NULL;
     for (uint32_t i = 0; i < keys->column_count; i++) {
         const Vector *column = keys->columns[i];
-        if (column->form != VECTOR_DICTIONARY) continue;
+        if (column->form != VECTOR_DICTIONARY || leader_of(keys, i) != i) continue;
         if (!codes) {
             codes = column->indices;
             continue;

@@ -8,7 +8,7 @@
 
 #include "exec/keys.h"
 
-enum { MOST_KNOWN_COLUMNS = 4 };
+enum { MOST_KNOWN_COLUMNS = 16 };
 
 typedef struct {
     const KeyLayout *layout;

@@ -52,7 +52,7 @@ typedef struct {
 } Probe;
 
 static const Vector *pair_column(const Joiner *joiner, Worker *worker, const Probe *probe,
-                                 Pairs pairs, uint32_t position)
+                                 Pairs pairs, RowSelection *left_rows, uint32_t position)
 {
     const uint32_t left_width = joiner->left_columns->count;
     if (position == left_width + joiner->right_width) return probe->mark;
@@ -66,18 +66,17 @@ static const Vector *pair_column(const Joiner *joiner, Worker *worker, const Pro
         return vector_repeat(null, 0, pairs.count, worker->scratch, worker->error);
     }
     const Vector *column = probe->batch->columns[position];
-    return pairs.left
-               ? vector_select(column, pairs.left, pairs.count, worker->scratch, worker->error)
-               : column;
+    return pairs.left ? selection_apply(left_rows, column, worker->scratch, worker->error) : column;
 }
 
 static Status make_output(const Joiner *joiner, Worker *worker, const Probe *probe, Pairs pairs,
                           Batch *out)
 {
     TRY(new_batch(worker, pairs.count, joiner->outputs.count, out));
+    RowSelection left_rows = {pairs.left, pairs.count};
     for (uint32_t i = 0; i < joiner->outputs.count; i++) {
-        NEED(out->columns[i] =
-                 pair_column(joiner, worker, probe, pairs, joiner->outputs.positions[i]));
+        NEED(out->columns[i] = pair_column(joiner, worker, probe, pairs, &left_rows,
+                                           joiner->outputs.positions[i]));
     }
     return STATUS_OK;
 }
@@ -144,8 +143,9 @@ static Status apply_condition_to_pairs(const Joiner *joiner, Worker *worker, con
     if (!joiner->condition || pairs->count == 0) return STATUS_OK;
     Batch both;
     TRY(new_batch(worker, pairs->count, joiner->left_columns->count + joiner->right_width, &both));
+    RowSelection left_rows = {pairs->left, pairs->count};
     for (uint32_t i = 0; i < both.column_count; i++) {
-        NEED(both.columns[i] = pair_column(joiner, worker, probe, *pairs, i));
+        NEED(both.columns[i] = pair_column(joiner, worker, probe, *pairs, &left_rows, i));
     }
     const uint32_t *passed;
     TRY(program_select(joiner->condition, worker, &both, &passed, &pairs->count));

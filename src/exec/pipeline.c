@@ -220,10 +220,11 @@ Status column_map_apply(ColumnMap map, Worker *worker, const Batch *input, const
 {
     const Vector **columns = input->columns;
     TRY(new_batch(worker, row_count, map.count, out));
+    RowSelection selection = {rows, row_count};
     for (uint32_t i = 0; i < map.count; i++) {
         const Vector *column = columns[map.positions[i]];
         NEED(out->columns[i] =
-                 rows ? vector_select(column, rows, row_count, worker->scratch, worker->error)
+                 rows ? selection_apply(&selection, column, worker->scratch, worker->error)
                       : column);
     }
     return STATUS_OK;

@@ -49,6 +49,7 @@ struct Aggregate {
     uint32_t key_count; /* Of WITHIN GROUP. */
     size_t state_size;  /* A multiple of 8. */
     bool grows;         /* A state grows with its input, and `merge` may use its sources up. */
+    bool is_portable;   /* A state points to nothing, and the order of rows does not matter. */
     const AggregateMethods *methods;
     const void *details; /* The function's own. */
     Runtime *runtime;
@@ -62,6 +63,11 @@ struct Aggregate {
 /* Appends `a, b)` or `a) WITHIN GROUP (ORDER BY b DESC)`, for the name of a result column. */
 void aggregate_format_arguments(const Expr *const *arguments, uint32_t count, const TimeZone *zone,
                                 Buffer *out);
+
+/* For a portable one: `early` takes its arguments and gives states, as BINARY; `late` takes those
+ * and gives its result. Both are portable. */
+MUST_CHECK Status aggregate_split(ExprContext *context, const Aggregate *whole,
+                                  const Aggregate **early, const Aggregate **late);
 
 bool aggregate_exists(const char *name);
 

@@ -21,15 +21,14 @@ Status apply_to_inputs(Planner *planner, Plan *plan, Rule *rule)
     return plan_inherit_outputs(planner, plan);
 }
 
-static Status optimize_shared_plans(Planner *planner, const Plan *plan)
+static Plan *optimize_shared_plans(Planner *planner, Plan *plan)
 {
     for (uint32_t i = 0; i < plan->inputs.count; i++) {
-        TRY(optimize_shared_plans(planner, plan->inputs.items[i]));
+        if (!optimize_shared_plans(planner, plan->inputs.items[i])) return NULL;
     }
-    if (plan->kind != PLAN_ROWS || !plan->rows->plan || plan->rows->is_optimized) return STATUS_OK;
+    if (plan->kind != PLAN_ROWS || !plan->rows->plan || plan->rows->is_optimized) return plan;
     plan->rows->is_optimized = true;
-    NEED(plan->rows->plan = optimize(planner, plan->rows->plan));
-    return STATUS_OK;
+    return (plan->rows->plan = optimize(planner, plan->rows->plan)) ? plan : NULL;
 }
 
 static Plan *merge_shared_plans(Planner *planner, Plan *plan)
@@ -42,18 +41,22 @@ static Plan *merge_shared_plans(Planner *planner, Plan *plan)
 
 Plan *optimize(Planner *planner, Plan *plan)
 {
-    static Rule *const rules[] = {fold_constants, push_filters, prune_files,   answer_from_log,
-                                  order_joins,    push_limits,  prune_for_top, find_join_keys};
+    static Rule *const rules[] = {fold_constants,        push_filters,    filter_shared_rows,
+                                  optimize_shared_plans, prune_files,     answer_from_log,
+                                  order_joins,           aggregate_early, push_limits,
+                                  prune_for_top,         find_join_keys};
     if (!plan) return NULL;
     planner->exprs.sql_position = -1;
     ExprList outputs = {0};
     TRY_OR_NULL(append_exprs(planner, &outputs, &plan->outputs));
     if (!(plan = merge_shared_plans(planner, plan)) || !(plan = decorrelate(planner, plan)))
         return NULL;
-    TRY_OR_NULL(optimize_shared_plans(planner, plan));
+
     const char *setting = runtime_setting(planner->runtime, "silt.optimizer");
     if (setting && strcmp(setting, "false") == 0)
-        return plan_keep(planner, find_join_keys(planner, plan), &outputs);
+        return optimize_shared_plans(planner, plan)
+                   ? plan_keep(planner, find_join_keys(planner, plan), &outputs)
+                   : NULL;
 
     for (size_t i = 0; plan && i < COUNT_OF(rules); i++) {
         plan = rules[i](planner, plan);

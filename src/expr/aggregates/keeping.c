@@ -151,6 +151,8 @@ static Status resolve_extreme(ExprContext *context, Aggregate *aggregate, const 
 {
     aggregate->state_size =
         compared_offset(aggregate) + kept_size(arguments[aggregate->argument_count - 1]->type);
+    aggregate->is_portable =
+        aggregate->argument_count == 1 && arguments[0]->type->storage < STORAGE_STRING;
     return STATUS_OK;
 }
 

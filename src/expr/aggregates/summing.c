@@ -57,6 +57,7 @@ static const AggregateMethods count_methods = {count_update, count_merge, count_
 static Status resolve_count(ExprContext *context, Aggregate *aggregate, const Expr **arguments)
 {
     aggregate->state_size = sizeof(int64_t);
+    aggregate->is_portable = true;
     return STATUS_OK;
 }
 
@@ -197,6 +198,7 @@ static Status resolve_sum(ExprContext *context, Aggregate *aggregate, const Expr
     NEED(arguments[0] = expr_coerce(context, arguments[0], summed));
     aggregate->type = type;
     aggregate->state_size = sizeof(Sum);
+    aggregate->is_portable = true;
     return STATUS_OK;
 }
 
@@ -277,6 +279,7 @@ static const AggregateMethods spread_methods = {spread_update, spread_merge, spr
 static Status resolve_spread(ExprContext *context, Aggregate *aggregate, const Expr **arguments)
 {
     aggregate->state_size = sizeof(Spread);
+    aggregate->is_portable = true;
     return STATUS_OK;
 }
 

@@ -160,16 +160,28 @@ static Status estimate_scan(Planner *planner, const Plan *plan, double *out)
     return STATUS_OK;
 }
 
-static Status estimate_groups(Planner *planner, const Plan *plan, double *out)
+/* Columns with as many rows behind them are taken to be of one table, which has no more
+ * combinations than rows. */
+Status estimate_combinations(Planner *planner, const Plan *input, const ExprList *keys, double *out)
 {
-    const Plan *input = plan->inputs.items[0];
-    double groups = 1;
-    for (uint32_t i = 0; i < plan->aggregate.keys.count && groups < input->estimated_rows; i++) {
+    LIST(ValueDomain) tables = {0};
+    for (uint32_t i = 0; i < keys->count; i++) {
         ValueDomain domain;
-        TRY(estimate_domain(planner, input, plan->aggregate.keys.items[i], &domain));
-        groups *= domain.distinct;
+        TRY(estimate_domain(planner, input, keys->items[i], &domain));
+        uint32_t table = 0;
+        while (table < tables.count && tables.items[table].rows != domain.rows) {
+            table++;
+        }
+        if (table == tables.count)
+            TRY(LIST_APPEND(planner->arena, planner->error, &tables,
+                            (ValueDomain){1, domain.rows}));
+        tables.items[table].distinct =
+            MIN(tables.items[table].distinct * domain.distinct, domain.rows);
     }
-    *out = MAX(MIN(groups, input->estimated_rows / 2), 1);
+    *out = 1;
+    for (uint32_t i = 0; i < tables.count; i++) {
+        *out = MIN(*out * tables.items[i].distinct, 1e30);
+    }
     return STATUS_OK;
 }
 
@@ -232,7 +244,8 @@ Status estimate_rows(Planner *planner, Plan *plan)
         rows = filtered(rows, &plan->conditions);
         break;
     case PLAN_AGGREGATE:
-        TRY(estimate_groups(planner, plan, &rows));
+        TRY(estimate_combinations(planner, plan->inputs.items[0], &plan->aggregate.keys, &rows));
+        rows = MIN(rows, plan->inputs.items[0]->estimated_rows / 2);
         break;
     case PLAN_JOIN:
         rows = estimate_join(plan);

@@ -12,7 +12,9 @@ typedef struct {
     const Expr *condition;
     RelationSet relations; /* Those that it names. */
     bool is_equality;
-    ValueDomain domain; /* Of an equality: the more values of its sides, and the fewer rows. */
+    ValueDomain domain;     /* Of an equality: the more values of its sides, and the fewer rows. */
+    RelationSet wider_side; /* The one with more values, */
+    double fewer_values;    /* and those of the other. */
     bool is_placed;
 } Edge;
 
@@ -76,13 +78,16 @@ static Status describe_edge(const Cluster *cluster, Edge *edge)
         return STATUS_OK;
     }
     ValueDomain domains[2];
+    RelationSet sets[2];
     for (int side = 0; side < 2; side++) {
-        const RelationSet set = relations_of(cluster, condition->arguments[side]);
+        const RelationSet set = sets[side] = relations_of(cluster, condition->arguments[side]);
         if (set == 0) return STATUS_OK;
         TRY(estimate_domain(cluster->planner, cluster->plans[__builtin_ctzll(set)],
                             condition->arguments[side], &domains[side]));
     }
     edge->is_equality = true;
+    edge->wider_side = sets[domains[1].distinct > domains[0].distinct];
+    edge->fewer_values = MIN(domains[0].distinct, domains[1].distinct);
     /* Of a key and a reference to it, the smaller table tells how many values there are. */
     edge->domain.rows = MIN(domains[0].rows, domains[1].rows);
     edge->domain.distinct = MIN(MAX(domains[0].distinct, domains[1].distinct), edge->domain.rows);
@@ -100,6 +105,17 @@ typedef struct {
     double rows;
 } Pair;
 
+/* A calendar has far more days than a table refers to, but the few that a query picks are among
+ * those. */
+static double count_values(const Cluster *cluster, const Edge *edge, Pair pair)
+{
+    const uint32_t wider =
+        cluster->members[pair.first] & edge->wider_side ? pair.first : pair.second;
+    return cluster->plans[wider]->estimated_rows <= edge->fewer_values
+               ? MIN(edge->fewer_values, edge->domain.distinct)
+               : edge->domain.distinct;
+}
+
 static Pair estimate_pair(const Cluster *cluster, uint32_t first, uint32_t second)
 {
     Pair pair = {first, second};
@@ -112,7 +128,7 @@ static Pair estimate_pair(const Cluster *cluster, uint32_t first, uint32_t secon
         if (!is_due(edge, cluster->members[first] | cluster->members[second])) continue;
         if (edge->is_equality) {
             pair.has_key = true;
-            distinct *= edge->domain.distinct;
+            distinct *= count_values(cluster, edge, pair);
             most_distinct = MAX(most_distinct, edge->domain.rows);
         } else {
             share *= 0.5;

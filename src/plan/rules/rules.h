@@ -12,9 +12,11 @@ typedef Plan *Rule(Planner *planner, Plan *plan);
 Rule decorrelate; /* Runs even with the optimizer off, and may add columns. */
 Rule fold_constants;
 Rule push_filters;
+Rule filter_shared_rows;
 Rule prune_files;
 Rule answer_from_log;
 Rule order_joins;
+Rule aggregate_early;
 Rule push_limits;
 Rule prune_for_top;
 Rule find_join_keys;
@@ -49,6 +51,10 @@ typedef struct {
 
 MUST_CHECK Status estimate_domain(Planner *planner, const Plan *plan, const Expr *value,
                                   ValueDomain *out);
+
+/* How many combinations of values `keys` can take, whatever the count of rows. */
+MUST_CHECK Status estimate_combinations(Planner *planner, const Plan *input, const ExprList *keys,
+                                        double *out);
 
 /* Sets `estimated_rows` from those of the inputs. For an inner join, order_joins knows better. */
 MUST_CHECK Status estimate_rows(Planner *planner, Plan *plan);

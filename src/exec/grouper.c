@@ -8,6 +8,7 @@
 enum {
     GROUPS_PER_PARTITION = 1 << 14,
     MOST_PASSES = 64,
+    MOST_DEFERRED_WORDS = 4,         /* Copying a wider key costs more than a miss in the cache. */
     CACHED_BATCHES = 32,             /* Of groups. */
     MOST_DEFERRED_BYTES = 256 << 20, /* For each worker. */
     MOST_PARTITION_BITS = 32 - PARTITION_SHIFT
@@ -207,8 +208,10 @@ static Status add_to_local(Grouper *grouper, Worker *worker, Local *local, uint3
     local->row_count += feed == 0 ? rows->row_count : 0;
     const uint64_t count = local->table->count;
     const bool is_sparse = count >= CACHED_BATCHES * batch_rows && 5 * count > 2 * local->row_count;
-    return local->stage == NOT_YET && is_sparse ? begin_deferring(grouper, local, worker->error)
-                                                : STATUS_OK;
+    const bool is_narrow = grouper->layout.words <= MOST_DEFERRED_WORDS;
+    return local->stage == NOT_YET && is_sparse && is_narrow
+               ? begin_deferring(grouper, local, worker->error)
+               : STATUS_OK;
 }
 
 Status grouper_add(Grouper *grouper, Worker *worker, uint32_t feed, const Batch *rows)

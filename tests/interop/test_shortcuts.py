@@ -1,4 +1,4 @@
-"""Joins by rank, sieves in scans and deferred groups, against DuckDB."""
+"""The shortcuts of joins, groups, windows and top-N sorts, against DuckDB."""
 
 import random
 
@@ -37,6 +37,30 @@ QUERIES = [
     ),
     """SELECT word, near, count(*), sum(id), count(DISTINCT low), sum(id) FILTER (WHERE low < 0)
         FROM t GROUP BY word, near ORDER BY min(id)""",
+    *(
+        f"""SELECT count(*), sum(l.id), min(l.low), max(l.near), count(l.far), avg(l.near)
+        FROM t l JOIN {FILTERED} ON l.high = r.high AND r.id < 99 {grouping}"""
+        for grouping in ["", "AND r.id < 0", "GROUP BY r.word ORDER BY r.word NULLS FIRST"]
+    ),
+    *(
+        f"""SELECT word, high, count(*), sum(id), min(near) FROM t WHERE id < {end}
+        GROUP BY {sets} (word, high) ORDER BY 3, 4, 1 NULLS FIRST, 2 NULLS FIRST"""
+        for sets in ["ROLLUP", "CUBE"]
+        for end in [5, 900]
+    ),
+    *(
+        f"""WITH w AS (SELECT near, low, count(*) AS n FROM t GROUP BY 1, 2){more}
+        SELECT count(*), sum(a.near), sum(b.near) FROM w a, {other} b
+        WHERE a.near < -190 AND {condition}"""
+        for more, other in [("", "w"), (", v AS (FROM w)", "(FROM v UNION ALL FROM v)")]
+        for condition in ["b.near > 190", "b.near IS NULL", "b.n > 0"]
+    ),
+    """SELECT id, rank() OVER (PARTITION BY word, high ORDER BY near NULLS FIRST),
+        sum(id) OVER (PARTITION BY word ORDER BY id) FROM t ORDER BY id""",
+    *(
+        f"SELECT id FROM t WHERE text LIKE '{pattern}' ORDER BY id"
+        for pattern in ["%abab%", "%aaaaaaab%", "%ab%b_b%bbb%", "%b_a%", "%bbbba"]
+    ),
 ]
 
 
@@ -57,6 +81,7 @@ def rows():
                 lambda: dice.randrange(-9, 9) + dice.randrange(-2, 2) * 2**32, pa.int64()
             ),
             "amount": column(lambda: dice.choice([dice.random(), 0.0, float("nan")]), pa.float64()),
+            "text": column(lambda: "".join(dice.choices("aab", k=dice.randrange(60))), pa.string()),
             "word": column(lambda: f"a word that is long {dice.randrange(40)}", pa.string()),
         }
     )
@@ -82,3 +107,25 @@ def test_deferred_rows_keep_their_order(tmp_path, limit):
         *("--threads", "1", "--memory-limit", limit, "--format", "csv"),
     )
     assert process.stdout.split()[-1:] == ["20000"], process.stderr
+
+
+@pytest.mark.parametrize("order", ["k DESC, id", "k, id DESC", "k NULLS LAST, id", "id % 7, k, id"])
+def test_a_top_n_passes_over_outranked_row_groups(tmp_path, order):
+    ids = range(5000)
+    rows = pa.table({"id": ids, "k": [None if each == 4321 else each % 50 for each in ids]})
+    pq.write_table(rows, tmp_path / "t.parquet", row_group_size=100)
+    query = f"SELECT id FROM parquet.`{tmp_path}/t.parquet` ORDER BY {order} LIMIT 3"
+    judge = duckdb.connect(config={"default_null_order": "nulls_first_on_asc_last_on_desc"})
+    expected = judge.from_arrow(rows).order(order).limit(3).project("id").fetchall()
+    silt = Warehouse(tmp_path)
+    assert silt.rows(query) == expected
+    if order == "k DESC, id":
+        metrics = f"SET silt.threads = 1; {query}; SELECT row_groups_read FROM last_query_metrics()"
+        assert silt.rows(metrics)[0][0] < 5
+
+
+def test_a_dictionary_stays_if_it_pays_only_for_the_whole_chunk(tmp_path):
+    silt = Warehouse(tmp_path)
+    silt.run("CREATE TABLE t AS SELECT int(pmod(xxhash64(id), 20000)) FROM range(131072)")
+    [file] = (silt / "t").glob("*.parquet")
+    assert file.stat().st_size < 131072 * 3

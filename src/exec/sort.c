@@ -140,6 +140,16 @@ static Status push_row_to_sort(Operator *self, Worker *worker, const Batch *batc
     return held >= enough ? keep_top(ordering, worker) : STATUS_OK;
 }
 
+/* The next morsel may then be passed over. */
+static Status end_top_morsel(Operator *self, Worker *worker)
+{
+    Ordering *ordering = (Ordering *)self;
+    const uint64_t limit = (uint64_t)ordering->plan->sort.limit;
+    const bool is_due =
+        limit <= BATCH_ROWS && ordering->collector->piles[worker->index]->row_count > limit;
+    return is_due ? keep_top(ordering, worker) : STATUS_OK;
+}
+
 static Status make_sorted_batch(void *source, Worker *worker, uint64_t start, uint32_t count,
                                 Batch *out)
 {
@@ -167,6 +177,7 @@ Status execute_sort(Execution *execution, Plan *plan, Operator *consumer)
             memory_allowance(execution) / execution->worker_count / ROOM_PER_TOP_ROW)) {
         NEED(ordering.cutoffs =
                  ARENA_NEW(arena, Cutoff, execution->worker_count, execution->error));
+        ordering.step.end_morsel = end_top_morsel;
         TRY(sieve_offer(execution, input, &(ExprList){values.items, 1}, true,
                         (Sieve){select_contenders, &ordering, 50, &plan->sort.keys, cutoff_of}));
     }

@@ -126,6 +126,6 @@ def test_a_top_n_passes_over_outranked_row_groups(tmp_path, order):
 
 def test_a_dictionary_stays_if_it_pays_only_for_the_whole_chunk(tmp_path):
     silt = Warehouse(tmp_path)
-    silt.run("CREATE TABLE t AS SELECT int(pmod(xxhash64(id), 20000)) FROM range(131072)")
+    silt.run("CREATE TABLE t AS SELECT int(pmod(xxhash64(id), 20000)) AS k FROM range(131072)")
     [file] = (silt / "t").glob("*.parquet")
     assert file.stat().st_size < 131072 * 3

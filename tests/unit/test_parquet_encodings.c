@@ -4,7 +4,7 @@
 
 #include "base/calendar.h"
 #include "format/binary/snappy.h"
-#include "format/binary/snappy_words.h"
+#include "format/binary/snappy_write.h"
 #include "format/parquet/bounds.h"
 #include "format/parquet/encode_kernels.h"
 #include "format/parquet/encodings.h"
@@ -163,7 +163,8 @@ static void the_library_expands_compressed_words(void **state)
             store_uint64(raw + at,
                          repeats ? load_uint64(raw + at - back) : next_random(&seed) >> round % 64);
         }
-        const size_t length = snappy_compress_words((Text){raw, size}, (uint8_t *)stream);
+        const size_t length = (round % 3 ? snappy_compress_words : snappy_compress_text)(
+            (Text){raw, size}, (uint8_t *)stream);
         size_t produced = size;
         assert_int_equal(snappy_uncompress(stream, length, again, &produced), SNAPPY_OK);
         assert_true(text_equal((Text){again, produced}, (Text){raw, size}));
@@ -195,8 +196,8 @@ static void snappy_agrees_with_its_library(void **state)
     check_snappy(fixture, BYTES("\x07\x04xy\x13\x02\0\0\0"), 7);
     uint64_t seed = 1;
     for (int round = 0; round < 300; round++) {
-        char raw[3000];
-        const size_t size = next_random(&seed) % sizeof raw;
+        char raw[3000 + PAGE_PADDING] = {0};
+        const size_t size = next_random(&seed) % (sizeof raw - PAGE_PADDING);
         for (size_t done = 0; done < size;) {
             const size_t distance = next_random(&seed) % (round % 2 ? 20 : 2500);
             for (size_t left = 1 + next_random(&seed) % (round + 1); left && done < size; left--) {
@@ -206,7 +207,12 @@ static void snappy_agrees_with_its_library(void **state)
             }
         }
         char stream[2 * sizeof raw];
-        size_t length = sizeof stream;
+        size_t length = snappy_compress_text((Text){raw, size}, (uint8_t *)stream);
+        char again[sizeof raw];
+        size_t produced = size;
+        assert_int_equal(snappy_uncompress(stream, length, again, &produced), SNAPPY_OK);
+        assert_true(text_equal((Text){again, produced}, (Text){raw, size}));
+        length = sizeof stream;
         assert_int_equal(snappy_compress(raw, size, stream, &length), SNAPPY_OK);
         check_snappy(fixture, (Text){stream, length}, size);
         check_snappy(fixture, (Text){stream, length - 1}, size);

@@ -2,7 +2,7 @@
 
 #include "format/binary/lzo.h"
 #include "format/binary/snappy.h"
-#include "format/binary/snappy_words.h"
+#include "format/binary/snappy_write.h"
 
 #include <brotli/decode.h>
 #include <bzlib.h>
@@ -227,8 +227,8 @@ Status block_append(Codecs *codecs, Compression codec, Text input, size_t limit,
     }
 }
 
-Status block_compress(Codecs *codecs, Compression codec, Text input, bool as_words, Buffer *out,
-                      Error *error)
+Status block_compress(Codecs *codecs, Compression codec, Text input, BlockContent content,
+                      Buffer *out, Error *error)
 {
     if (codec == COMPRESSION_NONE) {
         buffer_append_text(out, input);
@@ -239,8 +239,9 @@ Status block_compress(Codecs *codecs, Compression codec, Text input, bool as_wor
     char *target = buffer_reserve(out, size);
     if (!target) return buffer_check(out, error);
     bool valid = true;
-    if (codec == COMPRESSION_SNAPPY && as_words) {
-        size = snappy_compress_words(input, (uint8_t *)target);
+    if (codec == COMPRESSION_SNAPPY && content != CONTENT_ANY) {
+        size = (content == CONTENT_WORDS ? snappy_compress_words
+                                         : snappy_compress_text)(input, (uint8_t *)target);
     } else if (codec == COMPRESSION_SNAPPY) {
         valid = snappy_compress(input.data, input.length, target, &size) == SNAPPY_OK;
     } else {

@@ -41,10 +41,12 @@ MUST_CHECK Status block_expand(Codecs *codecs, Compression codec, Text input, vo
 MUST_CHECK Status block_append(Codecs *codecs, Compression codec, Text input, size_t limit,
                                Buffer *out, Error *error);
 
-/* Appends to `out`. The codec is snappy, zstd or none. With `as_words`, snappy goes the way
- * of snappy_words.h. */
-MUST_CHECK Status block_compress(Codecs *codecs, Compression codec, Text input, bool as_words,
-                                 Buffer *out, Error *error);
+/* For the last two, snappy goes the ways of snappy_write.h. */
+typedef enum { CONTENT_ANY, CONTENT_WORDS, CONTENT_TEXT } BlockContent;
+
+/* Appends to `out`. The codec is snappy, zstd or none. */
+MUST_CHECK Status block_compress(Codecs *codecs, Compression codec, Text input,
+                                 BlockContent content, Buffer *out, Error *error);
 
 /* CRC-32, as in gzip. */
 uint32_t block_checksum(Text bytes);

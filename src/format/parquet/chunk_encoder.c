@@ -1,6 +1,6 @@
 #include "format/parquet/chunk_encoder.h"
 
-#include "format/binary/snappy_words.h"
+#include "format/binary/snappy_write.h"
 #include "format/parquet/bloom_filter.h"
 
 #include <math.h>
@@ -9,6 +9,7 @@ enum {
     /* A reader's pages of several columns fit the cache together, and end where its batches do. */
     PAGE_ENTRIES = 8 * BATCH_ROWS,
     PAGE_BYTES = 1 << 20,
+    SMALL_PAGE_BYTES = 16 << 10, /* Short repeats are most of those that it has. */
     MAX_PAGE_BYTES = 1800000000, /* Leaves room for a codec that expands it. */
 
     DICTIONARY_ENTRIES = 1 << 16, /* So an index has at most 16 bits. */
@@ -160,9 +161,13 @@ static Status seal_page(ChunkEncoder *encoder, PageHeader header, Text *out, Err
     stored->length = 0;
     buffer_reserve(context->page, BLOCK_PADDING);
     TRY(buffer_check(context->page, error));
-    const bool as_words = header.encoding == ENCODING_PLAIN && compresses_as_words(encoder);
+    BlockContent content = CONTENT_ANY;
+    if (header.encoding == ENCODING_PLAIN && compresses_as_words(encoder)) content = CONTENT_WORDS;
+    if (header.encoding == ENCODING_PLAIN && encoder->storage == STORAGE_STRING &&
+        context->page->length > SMALL_PAGE_BYTES)
+        content = CONTENT_TEXT;
     TRY(block_compress(&context->codecs, page_compression(context->codec),
-                       buffer_text(context->page), as_words, stored, error));
+                       buffer_text(context->page), content, stored, error));
     const size_t body_size = stored->length;
     if (MAX(body_size, context->page->length) > INT32_MAX - PAGE_BYTES) {
         return FAIL(error, ERROR_LIMIT_EXCEEDED, "a row is too large for a Parquet page");

@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -139,6 +140,21 @@ Arena *arena_child(Arena *parent, Error *error)
     *child = (Arena){.memory = parent->memory};
     TRY_OR_NULL(arena_defer(parent, release_child, child, error));
     return child;
+}
+
+void arena_adopt(Arena *arena, Arena *from)
+{
+    assert(!arena->cleanups && !from->cleanups);
+    if (!from->blocks) return;
+    ArenaBlock *oldest = from->blocks;
+    while (oldest->next) {
+        oldest = oldest->next;
+    }
+    oldest->next = arena->blocks;
+    arena->blocks = from->blocks;
+    arena->offset = from->offset;
+    arena->size += from->size;
+    *from = (Arena){.memory = from->memory, .spare = from->spare};
 }
 
 void arena_rewind(Arena *arena, ArenaMark mark)

@@ -46,6 +46,10 @@ MUST_CHECK Status arena_defer(Arena *arena, void (*cleanup)(void *), void *resou
 /* An arena that is released with `parent`, for another thread or a shorter life. */
 MUST_CHECK Arena *arena_child(Arena *parent, Error *error);
 
+/* Moves all that `from` has handed out into `arena`, and leaves it empty. Neither has resources or
+ * marks. */
+void arena_adopt(Arena *arena, Arena *from);
+
 /* A moment to which arena_rewind can return. */
 typedef Arena ArenaMark;
 

@@ -35,6 +35,12 @@ Status write_begin(Command *command, const Snapshot *snapshot, const char *folde
     return STATUS_OK;
 }
 
+static bool only_appends(const Command *command, const Statement *statement)
+{
+    return statement->kind == STATEMENT_INSERT && !statement->overwrite && !statement->condition &&
+           !command->session->block && !command->flow;
+}
+
 Status write_begin_on(Command *command, const Statement *statement, const char *operation,
                       Write *out)
 {
@@ -47,7 +53,11 @@ Status write_begin_on(Command *command, const Statement *statement, const char *
         if (table.format == &parquet_format) error_hint(command->error, "See CONVERT TO DELTA.");
         return STATUS_FAILED;
     }
-    const Snapshot *snapshot = bind_snapshot(&command->binder, &statement->name, NULL);
+    const bool is_table = !table.format && table.entry.kind != ENTRY_VIEW;
+    const Snapshot *snapshot = is_table && only_appends(command, statement)
+                                   ? bind_snapshot_to_append(&command->binder, table.entry.location)
+                                   : bind_snapshot(&command->binder, &statement->name, NULL);
+    if (!snapshot) error_locate(command->error, statement->name.position);
     NEED(snapshot);
     if (statement_changes_rows(statement) && !command->flow)
         TRY(check_is_no_view(command, snapshot, &statement->name));

@@ -1,18 +1,13 @@
-/* checksum.c: the .crc file, which sums up a version so that damage to the log can be noticed. */
-#include "delta/transaction_state.h"
+#include "delta/checksum.h"
 
 #include "delta/history.h"
+#include "delta/replay.h"
 
-static void put_vector_counts(const Snapshot *snapshot, Buffer *json)
+#define RETENTION_KEY "delta.setTransactionRetentionDuration"
+
+static bool has_vectors(const Snapshot *snapshot)
 {
-    uint64_t vectors = 0, rows = 0;
-    for (uint32_t i = 0; i < snapshot->files.count; i++) {
-        const DeletionVector *vector = snapshot->files.items[i]->deletion_vector;
-        vectors += vector != NULL;
-        rows += vector ? (uint64_t)vector->cardinality : 0;
-    }
-    json_put_integer(json, "numDeletedRecordsOpt", (int64_t)rows);
-    json_put_integer(json, "numDeletionVectorsOpt", (int64_t)vectors);
+    return name_list_find(&snapshot->protocol.reader_features, "deletionVectors") >= 0;
 }
 
 static void put_applications(const Snapshot *snapshot, Buffer *json)
@@ -33,11 +28,12 @@ Status checksum_write(const Snapshot *snapshot, const char *transaction_id, Aren
     json_begin_object(json);
     json_put_string(json, "txnId", transaction_id);
     json_put_integer(json, "tableSizeBytes", (int64_t)snapshot->size);
-    json_put_integer(json, "numFiles", snapshot->files.count);
+    json_put_integer(json, "numFiles", snapshot->counts.files);
     json_put_integer(json, "numMetadata", 1);
     json_put_integer(json, "numProtocol", 1);
-    if (name_list_find(&snapshot->protocol.reader_features, "deletionVectors") >= 0) {
-        put_vector_counts(snapshot, json);
+    if (has_vectors(snapshot)) {
+        json_put_integer(json, "numDeletedRecordsOpt", snapshot->counts.deleted_rows);
+        json_put_integer(json, "numDeletionVectorsOpt", snapshot->counts.vectors);
     }
     if (has_commit_times(&snapshot->metadata)) {
         CommitTime commit = {snapshot->version};
@@ -47,7 +43,7 @@ Status checksum_write(const Snapshot *snapshot, const char *transaction_id, Aren
 
     /* Where they expire, a reader's list depends on its clock, so none could be right. */
     const Properties *properties = &snapshot->metadata.configuration;
-    if (!properties_get(properties, "delta.setTransactionRetentionDuration")) {
+    if (!properties_get(properties, RETENTION_KEY)) {
         put_applications(snapshot, json);
     }
     json_write_key(json, text_of("domainMetadata"));
@@ -68,4 +64,74 @@ Status checksum_write(const Snapshot *snapshot, const char *transaction_id, Aren
     NEED(path);
     return store_put(snapshot->runtime->store, path, PUT_IF_ABSENT, buffer_text(json), scratch,
                      error);
+}
+
+static Status read_records(const Json *json, Arena *arena, LogEntry *out, Error *error)
+{
+    const struct {
+        const char *key, *action;
+        bool is_list;
+    } records[] = {{"protocol", "protocol"},
+                   {"metadata", "metaData"},
+                   {"setTransactions", "txn", true},
+                   {"domainMetadata", "domainMetadata", true}};
+    Buffer *lines = buffer_create(arena, error);
+    NEED(lines);
+    for (size_t i = 0; i < COUNT_OF(records); i++) {
+        const Json *member = json_member(json, records[i].key);
+        const bool is_list = records[i].is_list;
+        for (const Json *item = member && is_list ? member->first : member; item;
+             item = is_list ? item->next : NULL) {
+            action_begin(records[i].action, lines);
+            json_write_raw(lines, item->source);
+            action_end(lines);
+        }
+    }
+    TRY(buffer_check(lines, error));
+    return log_entry_parse(buffer_text(lines), arena, out, error);
+}
+
+static bool read_count(const Json *json, const char *key, int64_t *out)
+{
+    return json_as_integer(json_member(json, key), out) && *out >= 0 && *out <= INT64_MAX / 2;
+}
+
+/* Most of its fields are optional, and an absent list is not an empty one. */
+static bool read_sums(const Json *json, Snapshot *snapshot)
+{
+    FileCounts *counts = &snapshot->counts;
+    const bool has_domains =
+        name_list_find(&snapshot->protocol.writer_features, "domainMetadata") >= 0;
+    return read_count(json, "tableSizeBytes", (int64_t *)&snapshot->size) &&
+           read_count(json, "numFiles", &counts->files) &&
+           (!has_vectors(snapshot) ||
+            (read_count(json, "numDeletionVectorsOpt", &counts->vectors) &&
+             read_count(json, "numDeletedRecordsOpt", &counts->deleted_rows))) &&
+           (!has_domains || json_member(json, "domainMetadata")) &&
+           (json_member(json, "setTransactions") ||
+            properties_get(&snapshot->metadata.configuration, RETENTION_KEY));
+}
+
+Status checksum_read(Snapshot *snapshot, Arena *scratch, Arena *layer, Arena *arena, Error *error)
+{
+    Store *store = snapshot->runtime->store;
+    const char *path = log_file_path(snapshot->folder, snapshot->version, "crc", scratch, error);
+    const char *commit = log_file_path(snapshot->folder, snapshot->version, "json", scratch, error);
+    NEED(path && commit);
+    Text text;
+    TRY(store_read(store, path, scratch, &text, error));
+    const Json *json = json_parse(text, scratch, error), *info;
+    NEED(json);
+    TRY(commit_info_read(store, commit, scratch, &info, error));
+    Text stated, logged;
+    if (!json_as_text(json_member(json, "txnId"), &stated) ||
+        !json_as_text(json_member(info, "txnId"), &logged) || !text_equal(stated, logged)) {
+        return FAIL(error, ERROR_INVALID_DELTA_LOG, "%s may be of another commit", path);
+    }
+    LogEntry records = {0};
+    TRY(read_records(json, layer, &records, error));
+    TRY(replay_build(snapshot, &records, NULL, &(LogEntry){0}, layer, arena, error));
+    snapshot->is_outline = true;
+    if (read_sums(json, snapshot)) return STATUS_OK;
+    return FAIL(error, ERROR_INVALID_DELTA_LOG, "%s is incomplete", path);
 }

@@ -7,6 +7,7 @@
 
 #include "base/system.h"
 #include "delta/checkpoint.h"
+#include "delta/checksum.h"
 #include "delta/clustering.h"
 #include "delta/log_upkeep.h"
 #include "delta/table_properties.h"
@@ -152,9 +153,10 @@ static Status put_commit(Commit *commit, Arena *scratch, Error *error)
 static Status open_committed(const Commit *commit, Arena *arena, const Snapshot **out, Error *error)
 {
     const Transaction *transaction = commit->transaction;
-    if (transaction->snapshot) {
-        return snapshot_advance(transaction->snapshot, commit->place.version, arena, out, error);
-    }
+    const Snapshot *base = transaction->snapshot;
+    /* An outline cannot follow what other writers did. */
+    if (base && (!base->is_outline || commit->place.version == base->version + 1))
+        return snapshot_advance(base, commit->place.version, arena, out, error);
     return snapshot_open(transaction->runtime, NULL, transaction->folder,
                          (AsOf){AS_OF_VERSION, commit->place.version}, arena, out, error);
 }
@@ -181,7 +183,8 @@ static void follow_up(const Commit *commit, Arena *scratch)
     if (snapshot->version == 0 || interval <= 0) return;
     const int64_t since_checkpoint = snapshot->version % interval;
     if (since_checkpoint == 0) {
-        if (checkpoint_write(snapshot, &error) != STATUS_OK) {
+        if (snapshot_complete(snapshot, scratch, &snapshot, &error) != STATUS_OK ||
+            checkpoint_write(snapshot, &error) != STATUS_OK) {
             warn_failed(commit, "checkpoint", &error);
         } else if (log_clean_up(snapshot, scratch, &error) != STATUS_OK) {
             warn_failed(commit, "log cleanup", &error);

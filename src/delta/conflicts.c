@@ -58,14 +58,19 @@ static Status any_is_read(const Transaction *transaction, const FileActionList *
 static Status check_removes(const Transaction *transaction, const FileActionList *removes,
                             int64_t version, Arena *scratch, Error *error)
 {
+    if (!transaction->reads_all && !transaction->read_predicates.count &&
+        !transaction->removed.count)
+        return STATUS_OK;
+    const Snapshot *snapshot;
+    TRY(snapshot_complete(transaction->snapshot, scratch, &snapshot, error));
     FileSet removed_by_winner;
     TRY(file_set_create(removes, scratch, &removed_by_winner, error));
-    const FileActionList *files = &transaction->snapshot->files;
+    const FileActionList *files = &snapshot->files;
     FileActionList gone = {0};
     bool is_removed_twice = false;
     for (uint32_t i = 0; i < files->count; i++) {
         if (!file_set_find(&removed_by_winner, files->items[i])) continue;
-        is_removed_twice |= transaction->is_removed[i];
+        is_removed_twice |= transaction->removed.count && transaction->is_removed[i];
         TRY(LIST_APPEND(scratch, error, &gone, files->items[i]));
     }
     bool is_read;

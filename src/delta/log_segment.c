@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { VERSION_DIGITS = 20, PART_DIGITS = 10, MOST_PROBES = 100 };
+enum { VERSION_DIGITS = 20, PART_DIGITS = 10, MOST_PROBES = 100, WIDEST_GAP = 32 };
 
 const char *log_path(const char *folder, const char *name, Arena *arena, Error *error)
 {
@@ -126,17 +126,23 @@ int64_t log_earliest_version(const LogListing *listing)
     return listing->checkpoints.count ? listing->checkpoints.items[0].version : NO_VERSION;
 }
 
-/* The version that _last_checkpoint names, or 0. It is only a hint, so no fault in it matters. */
-static int64_t hinted_version(Store *store, const char *folder, Arena *arena)
+/* What _last_checkpoint says, or zeros. It is only a hint, so no fault in it matters. */
+typedef struct {
+    int64_t version, action_count;
+} Hint;
+
+static Hint read_hint(Store *store, const char *folder, Arena *arena)
 {
     Error ignored;
     const char *path = log_path(folder, "_last_checkpoint", arena, &ignored);
     Text text;
-    int64_t version = 0;
+    Hint hint = {0};
     if (path && store_read(store, path, arena, &text, &ignored) == STATUS_OK) {
-        json_as_integer(json_member(json_parse(text, arena, &ignored), "version"), &version);
+        const Json *json = json_parse(text, arena, &ignored);
+        json_as_integer(json_member(json, "version"), &hint.version);
+        json_as_integer(json_member(json, "size"), &hint.action_count);
     }
-    return MAX(version, 0);
+    return hint.version > 0 && hint.version < LATEST_VERSION / 2 ? hint : (Hint){0};
 }
 
 Status log_has_commit(Store *store, const char *folder, int64_t version, Arena *scratch, bool *out,
@@ -161,8 +167,26 @@ Status log_list_after(Store *store, const char *folder, int64_t version, Arena *
     /* Anything beyond is a new commit or lies behind a gap, and only a listing tells which. */
     bool goes_on;
     TRY(log_has_commit(store, folder, next + 1, arena, &goes_on, error));
-    if (goes_on || next - version > MOST_PROBES || hinted_version(store, folder, arena) >= next)
+    if (goes_on || next - version > MOST_PROBES || read_hint(store, folder, arena).version >= next)
         return log_list(store, folder, version + 1, false, arena, out, error);
+    return STATUS_OK;
+}
+
+Status log_find_end_of_large(Store *store, const char *folder, Arena *scratch, int64_t *out,
+                             Error *error)
+{
+    *out = NO_VERSION;
+    const Hint hint = read_hint(store, folder, scratch);
+    if (hint.version < LONG_LOG && hint.action_count < LONG_LOG) return STATUS_OK;
+    LogListing listing;
+    TRY(log_list_after(store, folder, hint.version, scratch, &listing, error));
+    const int64_t end = MAX(listing.latest, hint.version);
+    bool has_gap = listing.commits.count != end - hint.version;
+    /* A commit into a gap would hide the damage, and a probe stops at the first one. */
+    for (int64_t gap = 2; !has_gap && gap <= WIDEST_GAP; gap++) {
+        TRY(log_has_commit(store, folder, end + gap + 1, scratch, &has_gap, error));
+    }
+    if (!has_gap) *out = end;
     return STATUS_OK;
 }
 
@@ -174,7 +198,7 @@ Status log_expect_hint(Store *store, const char *folder, Arena *arena, Error *er
 
 Status log_holds_version(Store *store, const char *folder, Arena *scratch, bool *out, Error *error)
 {
-    const int64_t hint = hinted_version(store, folder, scratch);
+    const int64_t hint = read_hint(store, folder, scratch).version;
     LogListing listing;
     TRY(log_list(store, folder, hint, false, scratch, &listing, error));
     if (hint > 0 && listing.latest == NO_VERSION)
@@ -250,7 +274,7 @@ Status log_segment_find(Store *store, const char *folder, int64_t version, int64
                         Arena *arena, LogSegment *out, Error *error)
 {
     const int64_t limit = MIN(version, checkpoint_limit);
-    const int64_t hint = hinted_version(store, folder, arena);
+    const int64_t hint = read_hint(store, folder, arena).version;
     LogListing listing = {.latest = NO_VERSION};
     if (hint > 0 && hint <= limit)
         TRY(log_list(store, folder, hint, false, arena, &listing, error));

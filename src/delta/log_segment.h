@@ -53,6 +53,12 @@ enum { LONG_LOG = 200 };
 MUST_CHECK Status log_list_after(Store *store, const char *folder, int64_t version, Arena *arena,
                                  LogListing *out, Error *error);
 
+/* For a local table of many versions or files, the last of the commits that follow the hinted
+ * checkpoint, or that one's own version, which the caller has to find in the log. NO_VERSION for a
+ * small table, or if in doubt. */
+MUST_CHECK Status log_find_end_of_large(Store *store, const char *folder, Arena *scratch,
+                                        int64_t *out, Error *error);
+
 MUST_CHECK Status log_has_commit(Store *store, const char *folder, int64_t version, Arena *scratch,
                                  bool *out, Error *error);
 

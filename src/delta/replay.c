@@ -163,6 +163,10 @@ static Status keep_files(Snapshot *snapshot, const FileActionList *files, const 
         if (last && last != file) continue;
         TRY(LIST_APPEND(arena, error, &snapshot->files, file));
         snapshot->size += (uint64_t)file->size;
+        snapshot->counts.files++;
+        if (!file->deletion_vector) continue;
+        snapshot->counts.vectors++;
+        snapshot->counts.deleted_rows += file->deletion_vector->cardinality;
     }
     return STATUS_OK;
 }
@@ -262,14 +266,15 @@ static Status take_definition(Snapshot *snapshot, const LogEntry *before, const 
 Status replay_build(Snapshot *snapshot, const LogEntry *checkpoint, const Snapshot *earlier,
                     const LogEntry *commits, Arena *layer, Arena *arena, Error *error)
 {
-    const LogEntry before = checkpoint ? *checkpoint
-                                       : (LogEntry){
-                                             .files = earlier->files,
-                                             .applications = earlier->applications,
-                                             .domains = earlier->domains,
-                                             .protocol = earlier->protocol_json,
-                                             .metadata = earlier->metadata_json,
-                                         };
+    const LogEntry before =
+        checkpoint ? *checkpoint
+                   : (LogEntry){
+                         .files = earlier->is_outline ? (FileActionList){0} : earlier->files,
+                         .applications = earlier->applications,
+                         .domains = earlier->domains,
+                         .protocol = earlier->protocol_json,
+                         .metadata = earlier->metadata_json,
+                     };
     if (take_definition(snapshot, &before, commits, arena, error) != STATUS_OK) {
         error_prefix(error, "%s", snapshot->folder);
         return STATUS_FAILED;
@@ -282,6 +287,11 @@ Status replay_build(Snapshot *snapshot, const LogEntry *checkpoint, const Snapsh
         if (!domain->is_removed) TRY(LIST_APPEND(arena, error, &snapshot->domains, *domain));
     }
 
+    if (earlier && earlier->is_outline) {
+        snapshot->is_outline = true;
+        snapshot->size = earlier->size;
+        snapshot->counts = earlier->counts;
+    }
     snapshot->runs = earlier ? earlier->runs : NULL;
     if (checkpoint) TRY(add_run(snapshot, &checkpoint->files, layer, error));
     TRY(add_run(snapshot, &commits->files, layer, error));

@@ -5,6 +5,7 @@
 #include "delta/snapshot.h"
 
 #include "delta/checkpoint.h"
+#include "delta/checksum.h"
 #include "delta/history.h"
 #include "delta/replay.h"
 
@@ -282,20 +283,31 @@ static Status refresh(SharedSnapshot *cached, Arena *scratch, Arena *arena, cons
     return snapshot_advance(old, listing.latest, arena, out, error);
 }
 
-static Status open_latest(Runtime *runtime, SnapshotCache *cache, const char *folder,
-                          Arena *scratch, Arena *arena, const Snapshot **out, Error *error)
+/* The folder's slot, or else the one to give it. */
+static size_t find_slot(const SnapshotCache *cache, const char *folder)
 {
-    if (!cache) return load(runtime, folder, LATEST_VERSION, scratch, arena, out, error);
     size_t slot = 0;
     while (slot < CACHED_TABLES - 1 && cache->entries[slot] &&
            strcmp(cache->entries[slot]->snapshot.folder, folder) != 0) {
         slot++;
     }
+    return slot;
+}
+
+static bool is_cached(const SnapshotCache *cache, const char *folder)
+{
+    const SharedSnapshot *entry = cache ? cache->entries[find_slot(cache, folder)] : NULL;
+    return entry && strcmp(entry->snapshot.folder, folder) == 0;
+}
+
+static Status open_latest(Runtime *runtime, SnapshotCache *cache, const char *folder,
+                          Arena *scratch, Arena *arena, const Snapshot **out, Error *error)
+{
+    if (!cache) return load(runtime, folder, LATEST_VERSION, scratch, arena, out, error);
+    const size_t slot = find_slot(cache, folder);
     SharedSnapshot *cached = cache->entries[slot];
     *out = NULL;
-    if (cached && strcmp(cached->snapshot.folder, folder) == 0) {
-        TRY(refresh(cached, scratch, arena, out, error));
-    }
+    if (is_cached(cache, folder)) TRY(refresh(cached, scratch, arena, out, error));
     if (!*out) TRY(load(runtime, folder, LATEST_VERSION, scratch, arena, out, error));
 
     memmove(cache->entries + 1, cache->entries, slot * sizeof *cache->entries);
@@ -327,6 +339,46 @@ Status snapshot_open(Runtime *runtime, SnapshotCache *cache, const char *folder,
     const Status status = open_as_of(runtime, cache, folder, as_of, &scratch, arena, out, error);
     arena_release(&scratch);
     return status;
+}
+
+/* Leaves `*out` as it is for a table that is small. */
+static Status load_outline(Runtime *runtime, const char *folder, Arena *scratch, Arena *arena,
+                           const Snapshot **out, Error *error)
+{
+    int64_t version;
+    TRY(log_find_end_of_large(runtime->store, folder, scratch, &version, error));
+    if (version == NO_VERSION) return STATUS_OK;
+    SharedSnapshot *shared;
+    TRY(create_shared(runtime, folder, version, NULL, arena, &shared, error));
+    TRY(set_anchor(shared, log_file_path(folder, version, "json", scratch, error), error));
+    TRY(checksum_read(&shared->snapshot, scratch, &shared->layer->arena, &shared->arena, error));
+    *out = &shared->snapshot;
+    return STATUS_OK;
+}
+
+Status snapshot_open_to_append(Runtime *runtime, SnapshotCache *cache, const char *folder,
+                               Arena *arena, const Snapshot **out, Error *error)
+{
+    *out = NULL;
+    /* In an object store, the attempt would add round trips to most appends. */
+    if (!is_cached(cache, folder) && !store_is_remote(runtime->store, folder)) {
+        Arena scratch = {.memory = runtime->memory};
+        const Status status = load_outline(runtime, folder, &scratch, arena, out, error);
+        arena_release(&scratch);
+        if (status != STATUS_OK && !error_is_in_file(error)) return STATUS_FAILED;
+    }
+    return *out ? STATUS_OK : snapshot_open(runtime, cache, folder, (AsOf){0}, arena, out, error);
+}
+
+Status snapshot_complete(const Snapshot *snapshot, Arena *arena, const Snapshot **out, Error *error)
+{
+    *out = snapshot;
+    if (!snapshot->is_outline) return STATUS_OK;
+    TRY(snapshot_open(snapshot->runtime, NULL, snapshot->folder,
+                      (AsOf){AS_OF_VERSION, snapshot->version}, arena, out, error));
+    if (strcmp((*out)->metadata.id, snapshot->metadata.id) == 0) return STATUS_OK;
+    return FAIL(error, ERROR_DELTA_METADATA_CHANGED, "%s was replaced while this statement ran",
+                snapshot->folder);
 }
 
 static void release_cache(void *pointer)

@@ -10,6 +10,10 @@
 #include "store/store.h"
 
 typedef struct {
+    int64_t files, vectors, deleted_rows;
+} FileCounts;
+
+typedef struct {
     Runtime *runtime;
     const char *folder;
     int64_t version;
@@ -20,6 +24,7 @@ typedef struct {
 
     FileActionList files; /* The live ones, oldest first. "A file" is a position in this list. */
     uint64_t size;        /* Their bytes. */
+    FileCounts counts;
 
     /* A zone per file, with paths into the schema. A partition column has `value`, which is also
      * where a scan gets it from. `row_count` counts deleted rows too. */
@@ -28,6 +33,9 @@ typedef struct {
     const struct ActionRun *runs; /* For snapshot_tombstones. */
     ApplicationList applications;
     DomainList domains;
+
+    /* It knows of its files only their size and counts; `files`, `zones` and `runs` are void. */
+    bool is_outline;
 
     bool is_amended; /* It holds changes that are not committed, whose new files have no row ids. */
 } Snapshot;
@@ -54,7 +62,18 @@ MUST_CHECK SnapshotCache *snapshot_cache_create(Arena *arena, Error *error);
 MUST_CHECK Status snapshot_open(Runtime *runtime, SnapshotCache *cache, const char *folder,
                                 AsOf as_of, Arena *arena, const Snapshot **out, Error *error);
 
-/* The same table at a later `version`, from the commits in between. */
+/* The latest version, for a write that only adds files. It may be an outline, whose cost does not
+ * grow with the table. */
+MUST_CHECK Status snapshot_open_to_append(Runtime *runtime, SnapshotCache *cache,
+                                          const char *folder, Arena *arena, const Snapshot **out,
+                                          Error *error);
+
+/* `snapshot` itself, or for an outline, the same version with its files. */
+MUST_CHECK Status snapshot_complete(const Snapshot *snapshot, Arena *arena, const Snapshot **out,
+                                    Error *error);
+
+/* The same table at a later `version`, from the commits in between. After an outline, those may
+ * only add new files. */
 MUST_CHECK Status snapshot_advance(const Snapshot *snapshot, int64_t version, Arena *arena,
                                    const Snapshot **out, Error *error);
 

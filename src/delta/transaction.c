@@ -18,6 +18,7 @@
 #include "delta/table_properties.h"
 #include "store/path.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 static void end_transaction(void *pointer)
@@ -303,6 +304,7 @@ Status transaction_remove_file(Transaction *transaction, uint32_t file, Error *e
 
 Status transaction_remove_all(Transaction *transaction, Error *error)
 {
+    assert(!transaction->snapshot || !transaction->snapshot->is_outline);
     transaction->reads_all = true;
     for (uint32_t i = 0; transaction->snapshot && i < transaction->snapshot->files.count; i++) {
         TRY(transaction_remove_file(transaction, i, error));

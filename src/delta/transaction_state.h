@@ -95,10 +95,6 @@ bool is_write_serializable(const Metadata *metadata);
 MUST_CHECK Status conflicts_check(const Transaction *transaction, const LogEntry *winner,
                                   int64_t version, Arena *scratch, Error *error);
 
-/* Writes the snapshot's .crc file. */
-MUST_CHECK Status checksum_write(const Snapshot *snapshot, const char *transaction_id,
-                                 Arena *scratch, Error *error);
-
 /* The protocol lets no add have a deletion vector unless it gives its number of rows. */
 MUST_CHECK Status add_check_vector(const FileAction *add, Error *error);
 

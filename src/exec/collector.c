@@ -49,39 +49,3 @@ void pile_clear(Pile *pile)
     arena_reset(pile->arena);
     *pile = (Pile){pile->arena};
 }
-
-typedef struct {
-    const BatchList *batches;
-    Arena **arenas;
-    const Vector **columns;
-} Concatenation;
-
-static Status concatenate_column(void *context, size_t column, Error *error)
-{
-    const Concatenation *work = context;
-    const Type *type = work->batches->items[0].columns[column]->type;
-    NEED(work->columns[column] =
-             batch_list_column(work->batches, (uint32_t)column, type, work->arenas[column], error));
-    return STATUS_OK;
-}
-
-Status concatenate(const BatchList *batches, ThreadPool *pool, Arena *arena, Batch *out,
-                   Error *error)
-{
-    enum { WORTH_THREADS = 1 << 16 };
-    const uint64_t row_count = batch_list_row_count(batches);
-    if (row_count > INT32_MAX) {
-        return FAIL(error, ERROR_LIMIT_EXCEEDED, "more than %d rows to sort or to join in memory",
-                    INT32_MAX);
-    }
-    const uint32_t width = batches->count ? batches->items[0].column_count : 0;
-    Concatenation work = {batches, ARENA_NEW(arena, Arena *, width, error),
-                          ARENA_NEW(arena, const Vector *, width, error)};
-    NEED(work.arenas && work.columns);
-    if (row_count < WORTH_THREADS) pool = NULL;
-    for (uint32_t i = 0; i < width; i++) {
-        NEED(work.arenas[i] = pool ? arena_child(arena, error) : arena);
-    }
-    *out = (Batch){(uint32_t)row_count, width, work.columns};
-    return parallel_for(pool, width, concatenate_column, &work, error);
-}

@@ -2,6 +2,7 @@
 #ifndef SILT_EXEC_COLLECTOR_H
 #define SILT_EXEC_COLLECTOR_H
 
+#include "exec/joined_rows.h"
 #include "exec/pipeline.h"
 
 /* What one worker has collected. */
@@ -27,10 +28,5 @@ MUST_CHECK Status collector_batches(const Collector *collector, Arena *arena, Ba
 
 /* Forgets the pile's rows, and keeps their memory for more. */
 void pile_clear(Pile *pile);
-
-/* All rows as one batch of flat vectors, whose strings stay where they are. With no rows, it has no
- * columns either. */
-MUST_CHECK Status concatenate(const BatchList *batches, ThreadPool *pool, Arena *arena, Batch *out,
-                              Error *error);
 
 #endif

@@ -164,7 +164,7 @@ static Status take_split(Lane *lane, const Split *split, Error *error)
         TRY(keep_window(lane, split, reader, window, NULL, lane->holding, &lane->rows, error));
         lane->row_count += window.count;
         lane->stored_bytes += window.count * split->bytes_per_row;
-        if (lane->row_count >= ROW_GROUP_ROWS ||
+        if (lane->row_count >= row_group_rows(compaction->files) ||
             lane->holding->size >= compaction->files->row_group_bytes ||
             lane->stored_bytes >= (double)compaction->group_bytes) {
             TRY(flush_lane(lane, error));
@@ -258,27 +258,46 @@ static Status run_group(void *context, size_t index, Error *error)
     return status;
 }
 
-static Status merge_bin(BinWork *work, Arena *arena, Error *error)
+/* Where the group that begins with the bin's file `start` ends. */
+static uint32_t end_of_group(const BinWork *work, uint32_t start)
 {
     const Compaction *compaction = work->compaction;
     const PositionList *files = &work->bin->files;
     uint64_t rows = 0, bytes = 0;
-    for (uint32_t i = 0, start = 0; i < files->count; i++) {
-        const FileAction *file = compaction->table->snapshot->files.items[files->items[i]];
-        const uint64_t more_rows = (uint64_t)MAX(file_action_row_count(file), 0);
-        if (i == 0 || i - start == MOST_GROUP_FILES || rows + more_rows > ROW_GROUP_ROWS ||
-            bytes + (uint64_t)file->size > compaction->group_bytes) {
-            TRY(LIST_APPEND(arena, error, &work->group_starts, i));
-            start = i;
-            rows = bytes = 0;
-        }
-        rows += more_rows;
+    uint32_t end = start;
+    for (; end < files->count && end - start < MOST_GROUP_FILES; end++) {
+        const FileAction *file = compaction->table->snapshot->files.items[files->items[end]];
+        rows += (uint64_t)MAX(file_action_row_count(file), 0);
         bytes += (uint64_t)file->size;
+        if (end > start &&
+            (rows > row_group_rows(compaction->files) || bytes > compaction->group_bytes))
+            break;
     }
-    const uint32_t group_count = work->group_starts.count;
-    TRY(LIST_APPEND(arena, error, &work->group_starts, files->count));
+    return end;
+}
+
+/* Merges up to `most` groups, from the bin's file `*next` on. */
+static Status merge_groups(BinWork *work, uint32_t *next, uint32_t most, Arena *arena, Error *error)
+{
+    PositionList *starts = &work->group_starts;
+    starts->count = 0;
+    TRY(LIST_APPEND(arena, error, starts, *next));
+    while (*next < work->bin->files.count && starts->count <= most) {
+        *next = end_of_group(work, *next);
+        TRY(LIST_APPEND(arena, error, starts, *next));
+    }
+    return parallel_for(work->compaction->files->runtime->pool, starts->count - 1, run_group, work,
+                        error);
+}
+
+static Status merge_bin(BinWork *work, Arena *arena, Error *error)
+{
     NEED(work->file_arena = arena_child(arena, error));
-    TRY(parallel_for(compaction->files->runtime->pool, group_count, run_group, work, error));
+    /* The first groups show how long the others should be. */
+    const uint32_t threads = thread_pool_size(work->compaction->files->runtime->pool);
+    uint32_t next = 0;
+    TRY(merge_groups(work, &next, threads, arena, error));
+    TRY(merge_groups(work, &next, UINT32_MAX, arena, error));
     return close_file(work, error);
 }
 
@@ -296,8 +315,10 @@ static Status run_bin(void *context, size_t index, Error *error)
 Status compact_bins(const Source *table, const BinList *bins, TableFiles *files, Error *error)
 {
     Runtime *runtime = files->runtime;
-    Compaction compaction = {table, bins, files,
-                             .group_bytes = MIN(files->target_size, files->row_group_bytes) / 4};
+    Compaction compaction = {
+        table, bins, files,
+        .group_bytes =
+            MIN(files->target_size / 4, MIN(files->thread_bytes / 4, files->row_group_bytes / 2))};
     for (uint32_t i = 0; i < bins->count; i++) {
         for (uint32_t j = 0; j < bins->items[i].files.count; j++) {
             runtime->progress_total += source_file_size(table, bins->items[i].files.items[j]);

@@ -73,6 +73,7 @@ TableFiles *table_files_create(Runtime *runtime, Transaction *transaction, FileK
     if (!codec) codec = runtime_setting(runtime, "parquet.compression.codec");
     if (codec) TRY_OR_NULL(parquet_compression_parse(codec, &files->options.compression, error));
 
+    files->options.wants_longer_groups = &files->wants_longer_groups;
     files->kind = kind;
     return describe_rows(files, metadata, arena, error) == STATUS_OK ? files : NULL;
 }

@@ -5,8 +5,14 @@
 #include "delta/transaction.h"
 #include "format/parquet/writer.h"
 
-/* Large enough to compress well, and small enough to skip by and to share out among threads. */
-enum { ROW_GROUP_ROWS = 1 << 17, ROW_GROUP_BYTES = 48 << 20 };
+/* Large enough to compress well, and small enough to skip by and to share out among threads. A
+ * column with many values that repeat, such as prices, needs more rows for its dictionary to pay.
+ */
+enum {
+    ROW_GROUP_ROWS = 1 << 17,
+    LONGEST_ROW_GROUP = ROW_GROUP_ROWS * 4,
+    ROW_GROUP_BYTES = 48 << 20
+};
 
 typedef enum {
     FILES_OF_NEW_ROWS,     /* Rows have the table's columns. */
@@ -28,6 +34,7 @@ typedef struct {
     uint32_t shares;     /* Above 1, each partition's new rows are dealt out to this many files. */
     size_t thread_bytes; /* The decoded rows that the memory limit lets one thread hold. */
     size_t row_group_bytes; /* That, but at most ROW_GROUP_BYTES. */
+    atomic_bool wants_longer_groups;
 
     size_t open_file_bytes; /* What an open file may hold in memory. */
 
@@ -36,6 +43,11 @@ typedef struct {
     atomic_uint_fast64_t rows;
     BatchList partitions; /* A row of partition values for each partition that got rows. */
 } TableFiles;
+
+static inline uint64_t row_group_rows(const TableFiles *files)
+{
+    return files->wants_longer_groups ? LONGEST_ROW_GROUP : ROW_GROUP_ROWS;
+}
 
 MUST_CHECK TableFiles *table_files_create(Runtime *runtime, Transaction *transaction, FileKind kind,
                                           Arena *arena, Error *error);

@@ -4,11 +4,17 @@
 
 enum { WAITING_OVERHEAD = 4096 }; /* An arena's first block. */
 
+/* Threads append to a file one at a time, which takes up to an eighth of the time that they encode.
+ */
+enum { MOST_WRITERS = 8 };
+
 struct OpenFile {
+    OpenFile *next;
     Arena *arena;
     NewDataFile file;
     uint32_t writers;   /* Threads that are adding a row group. */
     uint64_t row_count; /* Theirs included. */
+    bool is_full;
 };
 
 PartitionOutput *partition_output_create(TableFiles *files, Arena *arena, Error *error)
@@ -59,19 +65,40 @@ static Status take_rows(BatchList *rows, uint64_t count, Arena *arena, BatchList
     return STATUS_OK;
 }
 
+/* This and the next are called with the partition's mutex held. */
+static OpenFile *choose_file(Partition *partition, Error *error)
+{
+    OpenFile **link = &partition->open;
+    while (*link && (*link)->writers == MOST_WRITERS) {
+        link = &(*link)->next;
+    }
+    if (!*link) *link = open_file(partition, error);
+    return *link;
+}
+
+static void mark_full(Partition *partition, OpenFile *file)
+{
+    if (file->is_full) return;
+    file->is_full = true;
+    OpenFile **link = &partition->open;
+    while (*link != file) {
+        link = &(*link)->next;
+    }
+    *link = file->next;
+}
+
 /* Writes as many of `rows` as the partition's file has room for, and leaves the others there. */
 static Status write_to_file(Partition *partition, BatchList *rows, Arena *arena, Error *error)
 {
     PartitionOutput *output = partition->output;
     uint64_t count = batch_list_row_count(rows);
     pthread_mutex_lock(&partition->mutex);
-    if (!partition->current) partition->current = open_file(partition, error);
-    OpenFile *file = partition->current;
+    OpenFile *file = choose_file(partition, error);
     if (file) {
         file->writers++;
         count = MIN(count, output->files->most_rows - file->row_count);
         file->row_count += count;
-        if (file->row_count == output->files->most_rows) partition->current = NULL;
+        if (file->row_count == output->files->most_rows) mark_full(partition, file);
     }
     pthread_mutex_unlock(&partition->mutex);
     NEED(file);
@@ -81,9 +108,9 @@ static Status write_to_file(Partition *partition, BatchList *rows, Arena *arena,
     TRY(parquet_writer_write(file->file.writer, &(RowGroupContent){&taken}, error));
 
     pthread_mutex_lock(&partition->mutex);
-    const bool is_full = parquet_writer_size(file->file.writer) >= output->files->target_size;
-    if (partition->current == file && is_full) partition->current = NULL;
-    const bool is_done = --file->writers == 0 && partition->current != file;
+    if (parquet_writer_size(file->file.writer) >= output->files->target_size)
+        mark_full(partition, file);
+    const bool is_done = --file->writers == 0 && file->is_full;
     pthread_mutex_unlock(&partition->mutex);
     return is_done ? close_file(output, file, error) : STATUS_OK;
 }
@@ -123,23 +150,27 @@ Status partition_write_waiting(Partition *partition, Error *error)
     return status;
 }
 
-Status partition_add(Partition *partition, const BatchList *rows, Error *error)
+Status partition_add(Partition *partition, const BatchList *rows, Arena *owner, Error *error)
 {
     PartitionOutput *output = partition->output;
     const uint64_t count = batch_list_row_count(rows);
-    if (count >= LEAST_ROW_GROUP_ROWS) return partition_write(partition, rows, error);
+    const uint64_t enough = row_group_rows(output->files);
+    if (count >= enough / 2 || (owner && owner->size >= output->files->row_group_bytes))
+        return partition_write(partition, rows, error);
 
     pthread_mutex_lock(&partition->mutex);
+    Arena *arena = &partition->waiting_arena;
     Status status = STATUS_OK;
+    if (owner) arena_adopt(arena, owner);
     for (uint32_t i = 0; status == STATUS_OK && i < rows->count; i++) {
-        status = batch_list_append_copy(&partition->waiting, &rows->items[i],
-                                        &partition->waiting_arena, error);
+        status = owner ? LIST_APPEND(arena, error, &partition->waiting, rows->items[i])
+                       : batch_list_append_copy(&partition->waiting, &rows->items[i], arena, error);
     }
     const size_t size = partition->waiting_arena.size + WAITING_OVERHEAD;
     output->waiting_bytes += size - atomic_exchange(&partition->waiting_bytes, size);
     partition->waiting_rows += count;
     const bool is_enough =
-        partition->waiting_rows >= ROW_GROUP_ROWS || size >= output->files->row_group_bytes;
+        partition->waiting_rows >= enough || size >= output->files->row_group_bytes;
     pthread_mutex_unlock(&partition->mutex);
     TRY(status);
     return is_enough ? partition_write_waiting(partition, error) : STATUS_OK;
@@ -169,6 +200,8 @@ Partition *partition_create(PartitionOutput *output, const Batch *keys, uint32_t
 Status partition_finish(Partition *partition, Error *error)
 {
     TRY(partition_write_waiting(partition, error));
-    return partition->current ? close_file(partition->output, partition->current, error)
-                              : STATUS_OK;
+    for (OpenFile *file = partition->open; file; file = file->next) {
+        TRY(close_file(partition->output, file, error));
+    }
+    return STATUS_OK;
 }

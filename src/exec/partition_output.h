@@ -32,7 +32,7 @@ typedef struct {
     BatchList waiting;
     uint64_t waiting_rows;
     atomic_size_t waiting_bytes;
-    OpenFile *current; /* The file that takes the next row group, if it is open. */
+    OpenFile *open; /* A chain of the files that take more row groups. */
 } Partition;
 
 MUST_CHECK PartitionOutput *partition_output_create(TableFiles *files, Arena *arena, Error *error);
@@ -41,8 +41,10 @@ MUST_CHECK PartitionOutput *partition_output_create(TableFiles *files, Arena *ar
 MUST_CHECK Partition *partition_create(PartitionOutput *output, const Batch *keys, uint32_t row,
                                        Arena *arena, Error *error);
 
-/* `rows` has the stored columns. They are written at once if they are enough, and else wait. */
-MUST_CHECK Status partition_add(Partition *partition, const BatchList *rows, Error *error);
+/* `rows` has the stored columns. They are written at once if they are enough, and else wait: as a
+ * copy, or if all of them lie in an `owner`, with that arena's memory. */
+MUST_CHECK Status partition_add(Partition *partition, const BatchList *rows, Arena *owner,
+                                Error *error);
 
 /* Writes them at once, however few. */
 MUST_CHECK Status partition_write(Partition *partition, const BatchList *rows, Error *error);
@@ -51,7 +53,7 @@ MUST_CHECK Status partition_write_waiting(Partition *partition, Error *error);
 /* Takes the waiting rows back. The caller releases `*arena`. */
 BatchList partition_take_waiting(Partition *partition, Arena *arena);
 
-/* Writes the waiting rows, and hands its file to the closer. No rows may follow. */
+/* Writes the waiting rows, and hands its files to the closer. No rows may follow. */
 MUST_CHECK Status partition_finish(Partition *partition, Error *error);
 
 #endif

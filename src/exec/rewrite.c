@@ -147,8 +147,9 @@ static Status read_rows(SplitRewrite *split, Arena *reading, Error *error)
         TRY(runtime_check_canceled(files->runtime, error));
         if (split->copies_any) {
             if (split->decoded->size / 2 > files->thread_bytes) return STATUS_OK;
-        } else if (held >= ROW_GROUP_ROWS * 3 / 2 ||
-                   split->decoded->size >= files->row_group_bytes) {
+        } else if (held >= LONGEST_ROW_GROUP ||
+                   split->decoded->size >=
+                       MIN(files->thread_bytes, files->row_group_bytes * 3 / 2)) {
             TRY(encode_rows(split, error));
             held = 0;
         }

@@ -25,6 +25,7 @@ typedef struct {
     Sorter *sorter;       /* The outputs, the key, and in a top-N, the first column to sort by. */
     Collector *collector; /* Its own. */
     Cutoff *cutoffs;      /* Per worker; NULL unless it is a top-N. */
+    OrderedRows chunk;
 } Ordering;
 
 static Status keep_top(Ordering *ordering, Worker *worker)
@@ -153,9 +154,9 @@ static Status end_top_morsel(Operator *self, Worker *worker)
 static Status make_sorted_batch(void *source, Worker *worker, uint64_t start, uint32_t count,
                                 Batch *out)
 {
-    const SortedRows *sorted = source;
-    return batch_select(&sorted->rows, sorted->order + start, count, worker->scratch, out,
-                        worker->error);
+    const Ordering *ordering = source;
+    return joined_rows_pick(ordering->chunk.rows, ordering->chunk.order + start, count,
+                            ordering->outputs.count, worker->scratch, out, worker->error);
 }
 
 Status execute_sort(Execution *execution, Plan *plan, Operator *consumer)
@@ -184,12 +185,10 @@ Status execute_sort(Execution *execution, Plan *plan, Operator *consumer)
     TRY(execute(execution, input, &ordering.step));
 
     for (int64_t wanted = plan->sort.limit; wanted > 0 && wants_more(execution, consumer);) {
-        SortedRows sorted;
-        TRY(sorter_next(ordering.sorter, &sorted));
-        const int64_t count = MIN(sorted.rows.row_count, wanted);
+        TRY(sorter_next_in_place(ordering.sorter, &ordering.chunk));
+        const int64_t count = MIN(ordering.chunk.count, wanted);
         if (count == 0) break;
-        sorted.rows.column_count = ordering.outputs.count;
-        TRY(run_rows(execution, (uint64_t)count, make_sorted_batch, &sorted, consumer));
+        TRY(run_rows(execution, (uint64_t)count, make_sorted_batch, &ordering, consumer));
         wanted -= count;
     }
     return STATUS_OK;

@@ -317,26 +317,50 @@ static Status load_chunk(Sorter *sorter, BatchList *out)
     return STATUS_OK;
 }
 
-Status sorter_next(Sorter *sorter, SortedRows *out)
+/* The rows of the next chunk, not yet in order. */
+static Status next_batches(Sorter *sorter, BatchList *out)
 {
     Execution *execution = sorter->execution;
     const bool has_spilled = sorter->strands.count > 0;
     arena_release(sorter->chunk);
-    *out = (SortedRows){0};
-    BatchList batches = {0};
+    *out = (BatchList){0};
     if (!sorter->has_begun) {
         TRY(has_spilled
                 ? order_blocks(sorter)
-                : collector_batches(sorter->collector, sorter->chunk, &batches, execution->error));
+                : collector_batches(sorter->collector, sorter->chunk, out, execution->error));
     }
     sorter->has_begun = true;
-    if (sorter->taken < sorter->in_order.count) TRY(load_chunk(sorter, &batches));
+    return sorter->taken < sorter->in_order.count ? load_chunk(sorter, out) : STATUS_OK;
+}
+
+Status sorter_next(Sorter *sorter, SortedRows *out)
+{
+    Execution *execution = sorter->execution;
+    BatchList batches;
+    *out = (SortedRows){0};
+    TRY(next_batches(sorter, &batches));
     if (batches.count == 0) return STATUS_OK;
     TRY(sort_batches(execution->runtime, &batches, sorter->key_column, sorter->chunk, out,
                      execution->error));
     String *keys = out->rows.columns[sorter->key_column]->values;
-    for (uint32_t row = 0; has_spilled && row < out->rows.row_count; row++) {
+    for (uint32_t row = 0; sorter->strands.count && row < out->rows.row_count; row++) {
         keys[row] = string_view(string_text(&keys[row]).data, keys[row].length - PLACE_BYTES);
     }
+    return STATUS_OK;
+}
+
+Status sorter_next_in_place(Sorter *sorter, OrderedRows *out)
+{
+    Runtime *runtime = sorter->execution->runtime;
+    Error *error = sorter->execution->error;
+    BatchList batches;
+    *out = (OrderedRows){0};
+    TRY(next_batches(sorter, &batches));
+    if (batches.count == 0) return STATUS_OK;
+    NEED(out->rows = joined_rows_create(&batches, sorter->chunk, error));
+    const Vector *keys =
+        joined_rows_column(out->rows, sorter->key_column, runtime->pool, sorter->chunk, error);
+    NEED(keys && (out->order = radix_sort(runtime, keys, sorter->chunk, error)));
+    out->count = keys->count;
     return STATUS_OK;
 }

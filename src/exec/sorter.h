@@ -30,6 +30,15 @@ void sorter_leave_room(Sorter *sorter, size_t bytes);
  * spilled, there is only one. */
 MUST_CHECK Status sorter_next(Sorter *sorter, SortedRows *out);
 
+typedef struct {
+    const JoinedRows *rows;
+    const uint32_t *order;
+    uint32_t count;
+} OrderedRows;
+
+/* The same for a caller that takes each row just once, and not its key. */
+MUST_CHECK Status sorter_next_in_place(Sorter *sorter, OrderedRows *out);
+
 /* Sorts rows in memory. There must be some. */
 MUST_CHECK Status sort_batches(Runtime *runtime, const BatchList *batches, uint32_t key_column,
                                Arena *arena, SortedRows *out, Error *error);

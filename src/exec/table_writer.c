@@ -30,6 +30,7 @@ typedef struct {
     uint32_t most_open_files;
     Sorter *sorter; /* Of the stored columns, and then the partition's number and its sort key. */
     atomic_bool is_sorting;
+    GroupTable **known_numbers; /* For each worker, the part of `numbers` that it has met. */
 
     pthread_mutex_t mutex; /* Guards what follows. */
     Arena *arena;
@@ -57,10 +58,27 @@ static PartitionList known_partitions(TableWriter *writer)
     return partitions;
 }
 
-/* Called with the writer's mutex held. */
-static Status number_rows(TableWriter *writer, const Batch *keys, Arena *scratch, uint32_t *numbers,
-                          Error *error)
+/* One more than the number of a row's partition. Called with the writer's mutex held. */
+static Status find_number(TableWriter *writer, Worker *worker, const Batch *keys, uint32_t row,
+                          uint32_t *out)
 {
+    Batch key;
+    uint8_t **group;
+    TRY(batch_slice(keys, row, 1, worker->scratch, &key, worker->error));
+    TRY(group_table_find(writer->numbers, &key, worker->scratch, &group, worker->error));
+    uint32_t *number = (uint32_t *)(*group + group_payload_offset(&writer->layout));
+    if (*number == 0) {
+        TRY(add_partition(writer, &key, 0, worker->error));
+        *number = writer->partitions.count;
+    }
+    *out = *number;
+    return STATUS_OK;
+}
+
+static Status number_rows(TableWriter *writer, Worker *worker, const Batch *keys, uint32_t *numbers)
+{
+    Arena *scratch = worker->scratch;
+    Error *error = worker->error;
     const size_t payload = group_payload_offset(&writer->layout);
     for (uint32_t start = 0; start < keys->row_count; start += BATCH_ROWS) {
         const ArenaMark mark = arena_mark(scratch);
@@ -68,12 +86,15 @@ static Status number_rows(TableWriter *writer, const Batch *keys, Arena *scratch
         TRY(batch_slice(keys, start, MIN(keys->row_count - start, BATCH_ROWS), scratch, &slice,
                         error));
         uint8_t **groups;
-        TRY(group_table_find(writer->numbers, &slice, scratch, &groups, error));
+        TRY(group_table_find(writer->known_numbers[worker->index], &slice, scratch, &groups,
+                             error));
         for (uint32_t row = 0; row < slice.row_count; row++) {
             uint32_t *number = (uint32_t *)(groups[row] + payload);
             if (*number == 0) {
-                TRY(add_partition(writer, &slice, row, error));
-                *number = writer->partitions.count;
+                pthread_mutex_lock(&writer->mutex);
+                const Status status = find_number(writer, worker, &slice, row, number);
+                pthread_mutex_unlock(&writer->mutex);
+                TRY(status);
             }
             numbers[start + row] = *number - 1;
         }
@@ -83,18 +104,20 @@ static Status number_rows(TableWriter *writer, const Batch *keys, Arena *scratch
 }
 
 /* Each share of a partition is a partition here, with its number as the last key. The first counts
- * the rows of all. Called with the writer's mutex held. */
-static Status deal_rows(TableWriter *writer, Batch *keys, Arena *scratch, uint32_t *numbers,
-                        Error *error)
+ * the rows of all. */
+static Status deal_rows(TableWriter *writer, Worker *worker, Batch *keys, uint32_t *numbers)
 {
-    Vector *shares = vector_create(type_of(TYPE_INT), keys->row_count, scratch, error);
+    Vector *shares =
+        vector_create(type_of(TYPE_INT), keys->row_count, worker->scratch, worker->error);
     NEED(keys->columns[keys->column_count - 1] = shares);
     uint32_t *values = memset(shares->values, 0, keys->row_count * sizeof(uint32_t));
-    TRY(number_rows(writer, keys, scratch, numbers, error));
+    TRY(number_rows(writer, worker, keys, numbers));
+    pthread_mutex_lock(&writer->mutex);
     for (uint32_t row = 0; row < keys->row_count; row++) {
         values[row] = writer->partitions.items[numbers[row]]->dealt_rows++ % writer->files->shares;
     }
-    return number_rows(writer, keys, scratch, numbers, error);
+    pthread_mutex_unlock(&writer->mutex);
+    return number_rows(writer, worker, keys, numbers);
 }
 
 static uint32_t count_keys(const TableWriter *writer)
@@ -103,9 +126,10 @@ static uint32_t count_keys(const TableWriter *writer)
 }
 
 /* The number of each row's partition. */
-static const Vector *find_partitions(TableWriter *writer, const Batch *rows, Arena *scratch,
-                                     Error *error)
+static const Vector *find_partitions(TableWriter *writer, Worker *worker, const Batch *rows)
 {
+    Arena *scratch = worker->scratch;
+    Error *error = worker->error;
     Batch keys = {rows->row_count, count_keys(writer)};
     keys.columns = ARENA_NEW(scratch, const Vector *, keys.column_count, error);
     Vector *numbers = vector_create(type_of(TYPE_INT), rows->row_count, scratch, error);
@@ -113,11 +137,9 @@ static const Vector *find_partitions(TableWriter *writer, const Batch *rows, Are
     for (uint32_t i = 0; i < writer->partition_columns->count; i++) {
         keys.columns[i] = rows->columns[writer->partition_columns->items[i]];
     }
-    pthread_mutex_lock(&writer->mutex);
     const Status status = writer->files->shares > 1
-                              ? deal_rows(writer, &keys, scratch, numbers->values, error)
-                              : number_rows(writer, &keys, scratch, numbers->values, error);
-    pthread_mutex_unlock(&writer->mutex);
+                              ? deal_rows(writer, worker, &keys, numbers->values)
+                              : number_rows(writer, worker, &keys, numbers->values);
     return status == STATUS_OK ? numbers : NULL;
 }
 
@@ -208,7 +230,7 @@ static Status split_and_add(TableWriter *writer, Worker *worker, const BatchList
     Error *error = worker->error;
     Batch all;
     TRY(concatenate(staged, NULL, arena, &all, error));
-    const Vector *numbers = find_partitions(writer, &all, arena, error);
+    const Vector *numbers = find_partitions(writer, worker, &all);
     uint32_t *order = ARENA_ARRAY(arena, uint32_t, all.row_count, error);
     NEED(numbers && order);
     const PartitionList partitions = known_partitions(writer);
@@ -222,7 +244,7 @@ static Status split_and_add(TableWriter *writer, Worker *worker, const BatchList
         if (starts[i + 1] == done) continue;
         Batch part;
         TRY(batch_select(&all, order + done, starts[i + 1] - done, arena, &part, error));
-        TRY(partition_add(partitions.items[i], &(BatchList){&part, 1}, error));
+        TRY(partition_add(partitions.items[i], &(BatchList){&part, 1}, NULL, error));
         TRY(make_room(writer, worker));
         arena_rewind(arena, mark);
     }
@@ -237,14 +259,20 @@ static Status split_and_add(TableWriter *writer, Worker *worker, const BatchList
     return STATUS_OK;
 }
 
-static Status add_staged_rows(TableWriter *writer, Worker *worker, const BatchList *staged)
+/* `owner` may be NULL; see partition_add. */
+static Status add_staged_rows(TableWriter *writer, Worker *worker, const BatchList *staged,
+                              Arena *owner)
 {
     if (staged->count == 0) return STATUS_OK;
     if (count_keys(writer) > 0) return split_and_add(writer, worker, staged);
-    for (uint32_t i = 0; i < staged->count; i++) {
-        TRY(stored_columns(writer, worker, &staged->items[i], &staged->items[i]));
+    const PositionList *stored = &writer->files->stored_columns;
+    for (Batch *batch = staged->items; batch < staged->items + staged->count; batch++) {
+        batch->column_count = stored->count;
+        for (uint32_t i = 0; i < stored->count; i++) {
+            batch->columns[i] = batch->columns[stored->items[i]];
+        }
     }
-    return partition_write(writer->partitions.items[0], staged, worker->error);
+    return partition_add(writer->partitions.items[0], staged, owner, worker->error);
 }
 
 static Status flush_if_above(TableWriter *writer, Worker *worker, uint64_t row_count)
@@ -252,7 +280,7 @@ static Status flush_if_above(TableWriter *writer, Worker *worker, uint64_t row_c
     Pile *pile = writer->staging->piles[worker->index];
     if (pile->row_count < row_count && pile->arena->size < writer->files->row_group_bytes)
         return STATUS_OK;
-    TRY(add_staged_rows(writer, worker, &pile->batches));
+    TRY(add_staged_rows(writer, worker, &pile->batches, pile->arena));
     if (writer->is_sorting) arena_release(pile->arena);
     pile_clear(pile);
     return STATUS_OK;
@@ -265,8 +293,7 @@ static Status stage_rows(Operator *self, Worker *worker, const Batch *batch)
         TRY(flush_if_above(writer, worker, 0));
         Batch stored;
         TRY(stored_columns(writer, worker, batch, &stored));
-        return sort_rows(writer, worker, &stored,
-                         find_partitions(writer, batch, worker->scratch, worker->error));
+        return sort_rows(writer, worker, &stored, find_partitions(writer, worker, batch));
     }
     TRY(push(&writer->staging->step, worker, batch));
     return flush_if_above(writer, worker, ROW_GROUP_ROWS + LEAST_ROW_GROUP_ROWS);
@@ -277,6 +304,23 @@ static Status stage_rows(Operator *self, Worker *worker, const Batch *batch)
 static Status end_morsel(Operator *self, Worker *worker)
 {
     return flush_if_above((TableWriter *)self, worker, LEAST_ROW_GROUP_ROWS);
+}
+
+static Status create_numbers(TableWriter *writer)
+{
+    Execution *execution = writer->execution;
+    Error *error = execution->error;
+    NEED(writer->numbers =
+             group_table_create(&writer->layout, sizeof(uint64_t), writer->arena, error));
+    Arena **arenas = worker_arenas(execution, execution->arena);
+    NEED(writer->known_numbers =
+             ARENA_NEW(execution->arena, GroupTable *, execution->worker_count, error));
+    NEED(arenas);
+    for (uint32_t i = 0; count_keys(writer) && i < execution->worker_count; i++) {
+        NEED(writer->known_numbers[i] =
+                 group_table_create(&writer->layout, sizeof(uint64_t), arenas[i], error));
+    }
+    return STATUS_OK;
 }
 
 Operator *table_writer_create(Execution *execution, TableFiles *files)
@@ -308,8 +352,7 @@ Operator *table_writer_create(Execution *execution, TableFiles *files)
     TRY_OR_NULL(
         key_layout_create(types, count_keys(writer), writer->arena, &writer->layout, error));
     if (count_keys(writer) == 0) TRY_OR_NULL(add_partition(writer, &(Batch){0}, 0, error));
-    writer->numbers = group_table_create(&writer->layout, sizeof(uint64_t), writer->arena, error);
-    return writer->numbers ? &writer->step : NULL;
+    return create_numbers(writer) == STATUS_OK ? &writer->step : NULL;
 }
 
 /* A chunk of sorted rows. It ends the partitions from `first` up to `end`, and may begin the next.
@@ -352,7 +395,7 @@ static Status add_sorted_rows(const Chunk *chunk, Partition *partition, Arena *s
         arena_reset(scratch);
         TRY(batch_select(&rows, sorted->order + start, MIN(end - start, BATCH_ROWS), scratch, &rows,
                          error));
-        TRY(partition_add(partition, &(BatchList){&rows, 1}, error));
+        TRY(partition_add(partition, &(BatchList){&rows, 1}, NULL, error));
     }
     return STATUS_OK;
 }
@@ -380,7 +423,7 @@ static Status add_last_staged_rows(TableWriter *writer)
                      .error = execution->error};
     BatchList staged;
     TRY(collector_batches(writer->staging, worker.scratch, &staged, worker.error));
-    TRY(add_staged_rows(writer, &worker, &staged));
+    TRY(add_staged_rows(writer, &worker, &staged, NULL));
     for (uint32_t i = 0; i < execution->worker_count; i++) {
         arena_release(writer->staging->piles[i]->arena);
         arena_release(execution->scratch[i]);

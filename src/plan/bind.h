@@ -228,7 +228,10 @@ MUST_CHECK const Source *bind_files(Binder *binder, const ResolvedName *name);
 MUST_CHECK const Snapshot *bind_snapshot_at(Binder *binder, const char *folder,
                                             const TimeTravel *as_of);
 
-/* The same by name. Anything but a Delta table is an error. */
+/* Its latest version as snapshot_open_to_append gives it. The statement reads that same version. */
+MUST_CHECK const Snapshot *bind_snapshot_to_append(Binder *binder, const char *folder);
+
+/* As bind_snapshot_at, by name. Anything but a Delta table is an error. */
 MUST_CHECK const Snapshot *bind_snapshot(Binder *binder, const Name *name, const TimeTravel *as_of);
 
 /* The plan of a view's query. */

@@ -130,14 +130,35 @@ static bool travels(const TimeTravel *travel)
     return travel && (travel->version || travel->timestamp);
 }
 
+static const Snapshot **find_latest(const Binder *binder, const char *folder)
+{
+    for (uint32_t i = 0; i < binder->latest_snapshots.count; i++) {
+        const Snapshot **snapshot = &binder->latest_snapshots.items[i];
+        if (strcmp((*snapshot)->folder, folder) == 0) return snapshot;
+    }
+    return NULL;
+}
+
+const Snapshot *bind_snapshot_to_append(Binder *binder, const char *folder)
+{
+    Planner *planner = &binder->planner;
+    const Snapshot **known = find_latest(binder, folder), *snapshot;
+    if (known) return *known;
+    TRY_OR_NULL(snapshot_open_to_append(planner->runtime, binder->environment->snapshots, folder,
+                                        planner->arena, &snapshot, planner->error));
+    TRY_OR_NULL(LIST_APPEND(planner->arena, planner->error, &binder->latest_snapshots, snapshot));
+    return snapshot;
+}
+
 const Snapshot *bind_snapshot_at(Binder *binder, const char *folder, const TimeTravel *travel)
 {
     Planner *planner = &binder->planner;
     AsOf as_of = {0};
     if (travels(travel)) TRY_OR_NULL(bind_as_of(binder, travel, &as_of));
-    for (uint32_t i = 0; !travels(travel) && i < binder->latest_snapshots.count; i++) {
-        const Snapshot *snapshot = binder->latest_snapshots.items[i];
-        if (strcmp(snapshot->folder, folder) == 0) return snapshot;
+    const Snapshot **known = travels(travel) ? NULL : find_latest(binder, folder);
+    if (known) {
+        TRY_OR_NULL(snapshot_complete(*known, planner->arena, known, planner->error));
+        return *known;
     }
     const Snapshot *snapshot;
     const Environment *environment = binder->environment;

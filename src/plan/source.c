@@ -2,6 +2,8 @@
 
 #include "store/path.h"
 
+#include <assert.h>
+
 const FileFormat *file_format_find(const char *name)
 {
     static const struct {
@@ -22,6 +24,7 @@ const Source *source_of_snapshot(const Snapshot *snapshot, const char *name, Are
                                  Error *error)
 {
     if (!snapshot) return NULL;
+    assert(!snapshot->is_outline);
     Source source = {.name = name,
                      .schema = snapshot->metadata.schema,
                      .format = &parquet_format,

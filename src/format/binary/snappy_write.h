@@ -17,7 +17,7 @@ size_t snappy_compress_words(Text input, uint8_t *output);
  * short to fill the table, so a whole page mostly differs less. */
 bool snappy_words_suit(Text input);
 
-/* Likewise, but it takes only repeats of six bytes or more. Text comes out within 3% of the
+/* Likewise, but it takes only repeats of six bytes or more. Text comes out within 6% of the
  * library's size, and with so many fewer elements it expands up to twice as fast. */
 size_t snappy_compress_text(Text input, uint8_t *output);
 

@@ -12,10 +12,10 @@ enum {
     SMALL_PAGE_BYTES = 16 << 10, /* Short repeats are most of those that it has. */
     MAX_PAGE_BYTES = 1800000000, /* Leaves room for a codec that expands it. */
 
-    DICTIONARY_ENTRIES = 1 << 16, /* So an index has at most 16 bits. */
+    DICTIONARY_ENTRIES = 1 << 17,
     DICTIONARY_BYTES = 1 << 20,
 
-    /* In so many values, a column whose dictionary would fit repeats more than one in 32. */
+    /* In so many values, a column whose dictionary would fit repeats more than one in 100. */
     DICTIONARY_SAMPLE = 4096,
 };
 
@@ -41,6 +41,9 @@ struct ChunkEncoder {
     uint32_t settled_entries; /* Those that finished pages may refer to. */
     uint64_t settled_size;
     uint32_t previous_growth; /* How many entries the last page added. */
+    double
+        population; /* The distinct values that the first page seems drawn from; 0 for too many. */
+    uint64_t value_total; /* In finished pages. */
 };
 
 ChunkEncoder *chunk_encoder_create(EncoderContext *context, const SchemaNode *leaf, Error *error)
@@ -212,28 +215,54 @@ static Status leave_dictionary(ChunkEncoder *encoder, Error *error)
     return append_plain(encoder, values, count, encoder->plain_size, encoder->values, error);
 }
 
-/* How many entries `count` values would make, if they are drawn evenly from as many as the repeats
- * in the first page suggest. */
-static double expect_entries(const ChunkEncoder *encoder, double count)
+/* How many entries `count` values make, if they are drawn evenly from a population. */
+static double expect_entries(double population, double count)
 {
-    const double drawn = encoder->value_count, seen = encoder->dictionary.count;
-    double fewest = seen, most = 4.0 * DICTIONARY_ENTRIES;
-    while (most - fewest > seen / 64) {
+    return population * -expm1(-count / population);
+}
+
+/* From the repeats in the first page. */
+static double estimate_population(const ChunkEncoder *encoder)
+{
+    const double seen = encoder->dictionary.count;
+    double fewest = seen, most = 2.0 * DICTIONARY_ENTRIES;
+    while (most - fewest > fewest / 64) {
         const double middle = (fewest + most) / 2;
-        *(middle * -expm1(-drawn / middle) < seen ? &fewest : &most) = middle;
+        *(expect_entries(middle, encoder->value_count) < seen ? &fewest : &most) = middle;
     }
-    return most * -expm1(-count / most);
+    const double size = most / seen * (double)encoder->dictionary_size;
+    return most < DICTIONARY_ENTRIES && size < DICTIONARY_BYTES ? most : 0;
 }
 
 /* The codec shrinks plain values too, so the whole chunk has to gain much. */
 static bool dictionary_will_pay(const ChunkEncoder *encoder)
 {
+    if (encoder->population == 0) return false;
     const double pages = (double)encoder->context->row_count / encoder->page_rows;
-    const double count = pages * encoder->value_count, entries = expect_entries(encoder, count);
+    const double count = pages * encoder->value_count;
+    const double entries = expect_entries(encoder->population, count);
     const double size = entries / encoder->dictionary.count * (double)encoder->dictionary_size;
-    return entries < DICTIONARY_ENTRIES && size < DICTIONARY_BYTES &&
-           size + count * bits_for((uint32_t)entries) / 8 <
-               0.7 * pages * (double)encoder->plain_size;
+    return size + count * bits_for((uint32_t)entries) / 8 <
+           0.7 * pages * (double)encoder->plain_size;
+}
+
+/* See EncodedChunk. A finished chunk that has outgrown its estimate, or has left its dictionary
+ * midway, is not drawn evenly. */
+static int64_t expect_saving(const ChunkEncoder *encoder)
+{
+    const double population = encoder->population, count = (double)encoder->value_total;
+    if (population == 0 || encoder->settled_entries > 1.5 * population ||
+        (encoder->settled_entries && !encoder->uses_dictionary)) {
+        return 0;
+    }
+    const double entries = expect_entries(population, LONGER_GROUP * count) / LONGER_GROUP;
+    if (encoder->settled_entries) {
+        const double size = (double)encoder->chunk.dictionary_page.length;
+        return (int64_t)(size * MAX(1 - entries / encoder->settled_entries, 0));
+    }
+    const double size = (double)encoder->chunk.metadata.pages.size;
+    return (int64_t)MAX(size * (1 - entries / count) - count * bits_for((uint32_t)population) / 8,
+                        0);
 }
 
 /* A first page must be smaller with its dictionary, or promise that for the chunk. Later ones
@@ -254,8 +283,9 @@ static bool dictionary_pays(const ChunkEncoder *encoder)
 static Status append_values(ChunkEncoder *encoder, Buffer *out, PageEncoding *encoding,
                             Error *error)
 {
-    if (encoder->uses_dictionary && encoder->value_count > 0 && !dictionary_pays(encoder)) {
-        TRY(leave_dictionary(encoder, error));
+    if (encoder->uses_dictionary && encoder->value_count > 0) {
+        if (encoder->settled_entries == 0) encoder->population = estimate_population(encoder);
+        if (!dictionary_pays(encoder)) TRY(leave_dictionary(encoder, error));
     }
     const EncodeKernels *kernels = encoder->context->kernels;
     const uint32_t *numbers = (const uint32_t *)encoder->values->data;
@@ -298,6 +328,7 @@ static Status finish_page(ChunkEncoder *encoder, Error *error)
     TRY(LIST_APPEND(context->work, error, &encoder->page_extremes, encoder->extremes));
     chunk->metadata.entry_count += encoder->entry_count;
     encoder->row_count += encoder->page_rows;
+    encoder->value_total += encoder->value_count;
 
     encoder->definitions->length = encoder->repetitions->length = encoder->values->length = 0;
     encoder->entry_count = encoder->value_count = encoder->page_rows = 0;
@@ -390,7 +421,7 @@ static Status add_values(ChunkEncoder *encoder, const void *values, uint32_t cou
     if (count == 0) return STATUS_OK;
     const uint32_t known = encoder->dictionary.count;
     const uint32_t sample = encoder->settled_entries ? 0 : encoder->value_count;
-    const bool is_hopeless = sample >= DICTIONARY_SAMPLE && known > sample - sample / 32;
+    const bool is_hopeless = sample >= DICTIONARY_SAMPLE && known > sample - sample / 100;
     const bool is_full = (uint64_t)known + count > DICTIONARY_ENTRIES ||
                          encoder->dictionary_size > DICTIONARY_BYTES || size > PAGE_BYTES;
     if (encoder->uses_dictionary && (is_hopeless || is_full)) TRY(leave_dictionary(encoder, error));
@@ -552,6 +583,7 @@ Status chunk_encoder_finish(ChunkEncoder *encoder, Extremes *extremes, EncodedCh
         TRY(extremes_merge(extremes, &encoder->page_extremes.items[i], encoder->storage, results,
                            error));
     }
+    encoder->chunk.saving = expect_saving(encoder);
     *out = encoder->chunk;
     return STATUS_OK;
 }

@@ -10,6 +10,8 @@
 #include "format/parquet/extremes.h"
 #include "format/parquet/metadata.h"
 
+enum { LONGER_GROUP = 4 };
+
 /* A chunk that is ready to be appended. Its offsets count from its own start. */
 typedef struct {
     ColumnChunk metadata; /* But for the statistics and the places of the indexes. */
@@ -18,6 +20,10 @@ typedef struct {
     PageLocations locations; /* None for no offset index. */
     Text column_index;       /* Empty for none. */
     Text bloom_filter;       /* Likewise. */
+
+    /* The bytes that these rows would save by sharing a dictionary, in a row group LONGER_GROUP
+     * times as long. */
+    int64_t saving;
 } EncodedChunk;
 
 /* What the encoders of one thread share. */

@@ -98,19 +98,23 @@ static uint32_t double_range(const double *values, uint32_t count, double range[
     return nan_count;
 }
 
-static uint32_t prefix_of(const String *string)
+/* The first twelve bytes, as a number. */
+static UInt128 prefix_of(const String *string)
 {
-    return __builtin_bswap32((uint32_t)(string->head >> 32));
+    const char *bytes = string->length > STRING_INLINE_LENGTH ? string->pointer : string->bytes;
+    return (UInt128)__builtin_bswap32((uint32_t)(string->head >> 32)) << 64 |
+           __builtin_bswap64(load_uint64(bytes + 4));
 }
 
 static void string_range(const String *values, uint32_t count, String range[2])
 {
     const String *least = values;
     const String *greatest = values;
-    uint32_t low = prefix_of(least);
-    uint32_t high = low;
+    UInt128 low = prefix_of(least);
+    UInt128 high = low;
     for (const String *value = values + 1; value < values + count; value++) {
-        const uint32_t prefix = prefix_of(value);
+        const UInt128 prefix = prefix_of(value);
+        if (__builtin_expect(prefix > low && prefix < high, 1)) continue;
         if (prefix >= high && string_compare(value, greatest) > 0) {
             greatest = value;
             high = prefix;
@@ -192,8 +196,27 @@ static uint64_t pack_four(const uint32_t *values, uint32_t width)
            (uint64_t)values[3] << 3 * width;
 }
 
+/* Eight values do not fit in 128 bits, but two and what is left of a byte fit in 64. */
+static void pack_wide(const uint32_t *values, size_t count, uint32_t width, uint8_t *out)
+{
+    uint64_t bits = 0;
+    uint32_t held = 0;
+    for (size_t i = 0; i < count; i += 2) {
+        bits |= (values[i] | (uint64_t)values[i + 1] << width) << held;
+        held += 2 * width;
+        store_uint64(out, bits);
+        out += held / 8;
+        bits >>= held / 8 * 8;
+        held %= 8;
+    }
+}
+
 static void pack(const uint32_t *values, uint32_t group_count, uint32_t width, uint8_t *out)
 {
+    if (width > 16) {
+        pack_wide(values, (size_t)group_count * 8, width, out);
+        return;
+    }
     for (uint32_t group = 0; group < group_count; group++, values += 8, out += width) {
         const UInt128 packed = pack_four(values, width) | (UInt128)pack_four(values + 4, width)
                                                               << 4 * width;

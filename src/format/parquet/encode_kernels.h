@@ -40,7 +40,7 @@ typedef struct {
     uint64_t (*plain_size)(const String *values, uint32_t count);
     void (*store_strings)(const String *values, uint32_t count, uint8_t *out);
 
-    /* Bit-packs groups of eight values, of up to 16 bits. */
+    /* Bit-packs groups of eight values, of up to 24 bits. */
     void (*pack)(const uint32_t *values, uint32_t group_count, uint32_t width, uint8_t *out);
 
     /* The first multiple of 8 at which `length` equal values begin, or `count`. */

@@ -10,6 +10,8 @@
 enum {
     OUTPUT_BUFFER_SIZE = 256 << 10,
     PARALLEL_ROWS = 2 * BATCH_ROWS, /* Fewer are encoded sooner than a thread wakes. */
+    LONG_GROUP_ROWS = 1 << 16,
+    CLEAR_SAVING_PERCENT = 3,
 };
 
 struct EncodedRowGroup {
@@ -30,6 +32,7 @@ struct ParquetWriter {
     const Type *schema;
     PageCodec codec;
     const BloomOptions *bloom_filters;
+    atomic_bool *wants_longer_groups;
     SchemaTree tree;
     atomic_uint_fast64_t size;
 
@@ -107,6 +110,7 @@ Status parquet_writer_open(Runtime *runtime, const Type *schema, ParquetOptions 
     writer->schema = schema;
     writer->codec = codecs[options.compression];
     writer->bloom_filters = options.bloom_filters;
+    writer->wants_longer_groups = options.wants_longer_groups;
     writer->target = target;
     pthread_mutex_init(&writer->mutex, NULL);
     TRY(arena_defer(arena, destroy_mutex, &writer->mutex, error));
@@ -199,6 +203,17 @@ static Status encode_column(void *argument, size_t column, Error *error)
     return status;
 }
 
+static void weigh_longer_groups(const ParquetWriter *writer, const EncodedRowGroup *group)
+{
+    if (!writer->wants_longer_groups || group->row_count < LONG_GROUP_ROWS) return;
+    int64_t size = 0, saving = 0;
+    for (uint32_t i = 0; i < writer->tree.root.leaf_count; i++) {
+        size += group->chunks[i].metadata.pages.size;
+        saving += group->chunks[i].saving;
+    }
+    if (saving * 100 > size * CLEAR_SAVING_PERCENT) *writer->wants_longer_groups = true;
+}
+
 Status parquet_writer_encode(const ParquetWriter *writer, const RowGroupContent *content,
                              Arena *arena, const EncodedRowGroup **out, Error *error)
 {
@@ -222,7 +237,9 @@ Status parquet_writer_encode(const ParquetWriter *writer, const RowGroupContent 
     for (uint32_t i = 0; i < column_count; i++) {
         NEED(encoding.arenas[i] = pool ? arena_child(arena, error) : arena);
     }
-    return parallel_for(pool, column_count, encode_column, &encoding, error);
+    TRY(parallel_for(pool, column_count, encode_column, &encoding, error));
+    weigh_longer_groups(writer, group);
+    return STATUS_OK;
 }
 
 static Status keep_indexes(ParquetWriter *writer, const EncodedChunk *encoded, ColumnChunk *chunk,

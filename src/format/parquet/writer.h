@@ -27,6 +27,10 @@ typedef struct {
     /* Optional, and borrowed: one for each column. Nested and BOOLEAN ones can have no filter. A
      * copied chunk keeps the filter that it has. */
     const BloomOptions *bloom_filters;
+
+    /* Optional: set to true once a long row group shows that a longer one would take clearly fewer
+     * bytes a row. */
+    atomic_bool *wants_longer_groups;
 } ParquetOptions;
 
 /* Takes Spark's names in any case: snappy, zstd, none, uncompressed. Refuses any other. */

@@ -80,6 +80,12 @@ else()
     target_link_libraries(silt PRIVATE libsilt PkgConfig::EDIT)
 endif()
 
+# bench/engines.py builds these.
+add_executable(measure EXCLUDE_FROM_ALL bench/measure.c)
+add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
+target_include_directories(floor PRIVATE src)
+target_link_libraries(floor PRIVATE libsilt)
+
 if(SILT_TESTS)
     enable_testing()
     pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)

@@ -11,6 +11,9 @@
 #   make bench-remote  time a scan in MinIO, 30 ms away, beside delta-rs
 #   make bench-streams time a pipeline beside Spark and a loop over delta-rs
 #   make bench         time silt beside its peers; BENCH='--help' lists the options
+#   make bench-scaling the same work on more threads and more data
+#   make bench-wide    one query on a wide table in six layouts
+#   make bench-spark   the workloads of `make bench`, beside Spark
 #
 # All but the first install the system packages that they lack, on Debian and Ubuntu.
 
@@ -21,7 +24,7 @@ PYTHON := $(VENV)/bin/python
 CONFORMANCE ?= ../shared/conformance
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-C_FILES = $(shell find include src shell tests -name '*.[ch]' -o -path 'src/*.inc')
+C_FILES = $(shell find bench include src shell tests -name '*.[ch]' -o -path 'src/*.inc')
 PYTEST = $(PYTHON) -m pytest -q --numprocesses $(JOBS) --dist loadgroup
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 
@@ -34,6 +37,7 @@ SANITIZE_OPTIONS := -DSILT_TESTS=ON -DSILT_SANITIZE=address,undefined
 
 .NOTPARALLEL:
 .PHONY: all demo test quick test-threads test-stores interop lint bench bench-remote bench-streams clean
+.PHONY: bench-scaling bench-wide bench-spark
 .PHONY: sanitized threads-sanitized unit-tests conformance test-stores-sanitized
 .PHONY: packages-build packages-test packages-lint packages-interop packages-stores
 
@@ -95,6 +99,12 @@ lint: packages-lint $(VENV)/ready
 
 bench: packages-test all
 	python3 bench/run.py $(BENCH)
+
+bench-scaling bench-wide: packages-test all
+	python3 bench/$(@:bench-%=%).py $(BENCH)
+
+bench-spark: packages-interop all $(JUDGE)/ready
+	python3 bench/run.py --peers spark --runs 1 $(BENCH)
 
 bench-remote: packages-stores all $(VENV)/ready $(STORES)/ready
 	SILT=$(CURDIR)/build/silt $(PYTHON) bench/remote.py $(BENCH)

@@ -6,14 +6,17 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import venv
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from peer import Job
+from peer import Job, quote
 
 BENCH = Path(__file__).resolve().parent
 BUILD = BENCH.parent / "build" / "bench"
+JUDGE = BUILD.parent / "judge"
 
 Rows = list[list[object]]
 
@@ -58,26 +61,32 @@ def silt_query(job: Job) -> str:
     views = ""
     for name, table in job["tables"].items():
         version = "" if table["version"] is None else f" VERSION AS OF {table['version']}"
-        views += f"CREATE TEMPORARY VIEW {name} AS FROM delta.{backquote(table['path'])}{version};"
+        rows = f"SELECT * FROM delta.{backquote(table['path'])}{version}"
+        views += f"CREATE TEMPORARY VIEW {name} AS {rows};"
     return views + re.sub(r'"([^"]*)"', r"`\1`", job["sql"])
 
 
-def silt_load(job: Job, table: str) -> str:
+def silt_files(job: Job) -> str:
     options = ", header => true" if job["format"] == "csv" else ""
     if job["format"] in ("csv", "json"):
         options += f", schema => '{', '.join(map(' '.join, job['columns'].items()))}'"
+    return f"read_files(:source, format => '{job['format']}'{options})"
+
+
+def create_table(job: Job, table: str, rows: str) -> str:
     layout = f"PARTITIONED BY ({', '.join(job['partitions'])})" if job["partitions"] else ""
-    rows = f"read_files(:source, format => '{job['format']}'{options})"
-    return f"CREATE TABLE {table} {layout} AS SELECT * FROM {rows}"
+    return f"CREATE TABLE {table} USING DELTA {layout} AS SELECT * FROM {rows}"
 
 
 def silt_sql(job: Job) -> str:
     kind = job["kind"]
     if kind == "query":
         return silt_query(job)
+    if kind == "file-query":
+        return f"WITH facts AS (FROM {silt_files(job)}) {job['sql']}"
     table = f"delta.{backquote(job['table'])}"
     if kind == "load":
-        return silt_load(job, table)
+        return create_table(job, table, silt_files(job))
     if kind == "merge":
         return (
             f"MERGE INTO {table} t USING parquet.{backquote(job['source'])} s "
@@ -99,13 +108,29 @@ def silt_sql(job: Job) -> str:
     return str(job["sql"].replace("{table}", table))
 
 
+def spark_statements(job: Job) -> list[str]:
+    """They are silt's, but for the way to read files and the name of one setting."""
+    if job["kind"] != "load":
+        sql = silt_sql(job).replace("SET optimize.", "SET spark.databricks.delta.optimize.")
+        return [statement for statement in sql.split(";") if statement.strip()]
+    columns = ", ".join(map(" ".join, job["columns"].items()))
+    options = f"USING {job['format']} OPTIONS (path {quote(job['source'])}, header true)"
+    table = f"delta.{backquote(job['table'])}"
+    return [
+        f"CREATE TEMPORARY VIEW source ({columns}) {options}",
+        create_table(job, table, "source"),
+    ]
+
+
 class Engines:
     def __init__(self, silt: Path, threads: int, scratch: Path) -> None:
         self.silt, self.threads, self.scratch = silt, threads, scratch
+        self.profiler: list[str] = []  # A command that silt runs under.
         self.python = environment(BENCH / "requirements.txt")
         self.extension_python = environment(BENCH / "requirements-delta-extension.txt")
-        self.launcher = scratch / "measure"
-        subprocess.run(["cc", "-O2", "-o", self.launcher, BENCH / "measure.c"], check=True)
+        self.launcher = BUILD.parent / "measure"
+        build = ["cmake", "--build", str(BUILD.parent), "--target", "measure", "floor"]
+        subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
         self.run("duckdb-delta", {"kind": "script", "needs": ["delta"], "sql": "SELECT 1"})
 
     def describe(self) -> str:
@@ -113,30 +138,42 @@ class Engines:
         peers = versions(self.python, "duckdb", "datafusion", "deltalake", "polars", "pyarrow")
         return f"{silt}, {peers}, {versions(self.extension_python, 'duckdb-extension-delta')}"
 
+    def floor(self, columns: list[str], files: list[str]) -> Run:
+        """Merely decompresses the columns."""
+        command = [str(BUILD.parent / "floor"), str(self.threads), ",".join(columns), *files]
+        _, seconds, peak = self.launch(command, "", None)
+        return Run(seconds, seconds, peak, [])
+
     def run(self, engine: str, job: Job, limit: float | None = None) -> Run:
         if engine == "silt":
-            options = ["--threads", str(self.threads), "--format", "jsonl"]
-            options += ["--param", f"source={job.get('source')}"]
-            output, seconds, peak = self.launch([self.silt, *options], silt_sql(job), limit)
+            command = [*self.profiler, str(self.silt), "--threads", str(self.threads)]
+            command += ["--format", "jsonl", "--param", f"source={job.get('source')}"]
+            output, seconds, peak = self.launch(command, silt_sql(job), limit)
             # Two columns may have one name.
             lines = (json.loads(line, object_pairs_hook=list) for line in output.splitlines())
             return Run(seconds, seconds, peak, [[value for _, value in line] for line in lines])
-        python = self.extension_python if engine == "duckdb-delta" else self.python
+        pythons = {"duckdb-delta": self.extension_python, "spark": JUDGE / "bin" / "python"}
+        python = pythons.get(engine, self.python)
+        if engine == "spark":
+            job = {**job, "statements": spark_statements(job)}
         extensions = str(BUILD / "extensions")
         request = {**job, "engine": engine, "threads": self.threads, "extensions": extensions}
+        request["scratch"] = str(self.scratch)
         output, seconds, peak = self.launch([python, BENCH / "peer.py"], json.dumps(request), limit)
         reply = json.loads(output)
         return Run(reply["seconds"], seconds, peak, reply["rows"])
 
     def launch(
-        self, command: list[str | Path], request: str, limit: float | None
+        self, command: Sequence[str | Path], request: str, limit: float | None
     ) -> tuple[str, float, int]:
         """The command's output, its seconds and its peak resident bytes."""
-        report = self.scratch / "report"
+        report = self.scratch / f"report-{threading.get_ident()}"
         pools = ("POLARS_MAX_THREADS", "RAYON_NUM_THREADS", "TOKIO_WORKER_THREADS")
         with subprocess.Popen(
             [self.launcher, report, *command],
-            env=os.environ | dict.fromkeys(pools, str(self.threads)),
+            env={"DELTA_JARS": str(JUDGE / "jars")}
+            | os.environ
+            | dict.fromkeys(pools, str(self.threads)),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -31,7 +31,7 @@ int main(int argument_count, char **arguments)
     const pid_t child = fork();
     if (child < 0) return fail("fork");
     if (child == 0) {
-        execv(arguments[2], arguments + 2);
+        execvp(arguments[2], arguments + 2);
         _exit(fail(arguments[2]));
     }
     int status;

@@ -250,12 +250,55 @@ def delta_rs_rewrite(job: Job) -> Work:
     return write_with_delta_rs(job, lambda: files.scanner().to_reader())
 
 
+def duckdb_file_query(job: Job) -> Work:
+    """It has no reader for ORC, but pushes its columns and filters into pyarrow's."""
+    import pyarrow.dataset
+
+    connection = connect_duckdb(job)
+
+    def work() -> Any:
+        if job["format"] == "orc":
+            connection.register("facts", pyarrow.dataset.dataset(job["files"], format="orc"))
+        else:
+            connection.read_csv(job["files"], dtype=job["columns"]).create_view("facts")
+        return connection.execute(job["sql"]).fetchall()
+
+    return work
+
+
+def polars_file_query(job: Job) -> Work:
+    import polars
+
+    scan = scan_with_polars(job)
+    return lambda: (
+        polars.SQLContext(facts=scan()).execute(job["sql"]).collect(engine="streaming").rows()
+    )
+
+
+def spark_job(job: Job) -> Work:
+    from pathlib import Path
+
+    from spark import start_spark
+
+    spark = start_spark(Path(job["scratch"]))
+
+    def work() -> Any:
+        results = [spark.sql(statement).collect() for statement in job["statements"]]
+        return results[-1] if job["kind"] in ("query", "open") else None
+
+    return work
+
+
 def pyarrow_to_orc(job: Job) -> Work:
     import pyarrow.orc
     import pyarrow.parquet
 
-    rows = pyarrow.parquet.read_table(job["source"])
-    return lambda: pyarrow.orc.write_table(rows, job["output"], compression="snappy")
+    def work() -> None:
+        with pyarrow.orc.ORCWriter(job["output"], compression="snappy") as writer:
+            for batch in pyarrow.parquet.ParquetFile(job["source"]).iter_batches():
+                writer.write(pyarrow.Table.from_batches([batch]))
+
+    return work
 
 
 def delta_rs_merge(job: Job) -> Work:
@@ -313,6 +356,12 @@ PEERS: dict[tuple[str, str], Callable[[Job], Work]] = {
     ("load", "polars-zstd"): polars_load,
     ("merge", "delta-rs"): delta_rs_merge,
     ("optimize", "delta-rs"): delta_rs_optimize,
+    ("file-query", "duckdb"): duckdb_file_query,
+    ("file-query", "polars"): polars_file_query,
+    **{
+        (kind, "spark"): spark_job
+        for kind in ("query", "open", "load", "merge", "change", "optimize")
+    },
     # These prepare the ground, and are no workloads.
     ("script", "duckdb"): duckdb_script,
     ("script", "duckdb-delta"): duckdb_script,

@@ -2,12 +2,14 @@
 
 import argparse
 import contextlib
+import json
 import math
 import os
 import shutil
 import statistics
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -66,10 +68,16 @@ def fingerprint(data: Data, table: Path, has_vectors: bool) -> Rows:
 
 
 def run_once(
-    workload: Workload, data: Data, job: Job, engine: str, result: Result, limit: float | None
+    workload: Workload,
+    data: Data,
+    job: Job,
+    engine: str,
+    result: Result,
+    limit: float | None,
+    checks: bool = True,
 ) -> Rows:
-    """Adds a run to `result`, and returns its answer."""
-    if "table" in job or "tables" in job:
+    """Adds a run to `result`, and returns its answer. A write has none unless it `checks`."""
+    if job["kind"] in ("query", "file-query", "open"):
         run = data.engines.run(engine, job, limit)
         answer = run.rows
     else:
@@ -79,7 +87,8 @@ def run_once(
             shutil.copytree(workload.copy_of(data), table)
         os.sync()  # Else this run would pay for writing back the files of the one before.
         run = data.engines.run(engine, {**job, "table": str(table)}, limit)
-        answer = fingerprint(data, table, any(table.glob("**/deletion_vector*")))
+        has_vectors = any(table.glob("**/deletion_vector*"))
+        answer = fingerprint(data, table, has_vectors) if checks else []
         result.table_bytes = sum(map(os.path.getsize, live_files(table)))
         result.remark = workload.remark(table) if workload.remark else ""
     result.seconds.append(run.process_seconds if workload.includes_start else run.work_seconds)
@@ -95,12 +104,10 @@ def warm(job: Job) -> None:
                 pass
 
 
-def measure(
-    workload: Workload, data: Data, runs: int, wanted: list[str] | None
-) -> dict[str, Result]:
+def measure(workload: Workload, data: Data, runs: int, wanted: list[str]) -> dict[str, Result]:
     job = workload.job(data)
-    peers = [name for kind, name in PEERS if kind == job["kind"] and (not wanted or name in wanted)]
-    peers = [name for name in peers if not workload.peers or name in workload.peers]
+    peers = [name for kind, name in PEERS if kind == job["kind"] and name in wanted]
+    peers = [name for name in peers if not workload.peers or name in (*workload.peers, "spark")]
     results = {engine: Result() for engine in ["silt", *peers]}
     warm(job)
     expected = None
@@ -165,12 +172,32 @@ def report_family(family: str, workloads: dict[str, dict[str, Result]]) -> None:
         )
 
 
-def parse_options(cores: int) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def report_floor(workload: Workload, data: Data, runs: int, ours: Result) -> None:
+    files = workload.job(data)["files"]
+    floor = statistics.median(
+        data.engines.floor(workload.columns, files).work_seconds for _ in range(runs)
+    )
+    cells = ["", "decompressing", f"{floor * 1000:.1f}", "", f"{floor / ours.median:.2f}", "", ""]
+    print(LINE.format(*cells).rstrip(), flush=True)
+
+
+def save(path: Path, workload: Workload, results: dict[str, Result]) -> None:
+    saved = json.loads(path.read_text()) if path.exists() else {}
+    medians = {
+        engine: round(result.median, 4) for engine, result in results.items() if result.seconds
+    }
+    saved.setdefault(workload.family, {})[workload.name] = medians
+    path.write_text(json.dumps(saved, indent=1))
+
+
+def parse_options(parser: argparse.ArgumentParser, cores: int) -> argparse.Namespace:
     add = parser.add_argument
     names = list(dict.fromkeys(name for row in WORKLOADS for name in (row.family, row.name)))
     add("--only", nargs="+", choices=names, metavar="NAME", help=f"of {', '.join(names)}")
-    add("--peers", nargs="+", choices=sorted({name for _, name in PEERS}), help="the peers to run")
+    peers = sorted({name for _, name in PEERS})
+    usual = [name for name in peers if name != "spark"]
+    add("--peers", nargs="+", choices=peers, default=usual, help="the peers (all but Spark)")
+    add("--save", type=Path, help="a JSON file to add the medians to, for chart.py")
     add("--runs", type=int, default=5, help="runs of each engine (5)")
     add("--scale", type=float, default=1, help="TPC-H's scale factor (1: six million rows)")
     add("--threads", type=int, default=cores, help="threads and cores of each engine (all)")
@@ -187,30 +214,47 @@ def parse_options(cores: int) -> argparse.Namespace:
     return options
 
 
-def main() -> None:
+@contextlib.contextmanager
+def workbench(parser: argparse.ArgumentParser) -> Iterator[tuple[Data, argparse.Namespace]]:
+    """Adds the options that all benchmarks have, and prepares the engines by them."""
     if sys.platform != "linux":
         sys.exit("The benchmark needs Linux, to confine the engines to the same cores.")
     cores = sorted(os.sched_getaffinity(0))
-    options = parse_options(len(cores))
+    options = parse_options(parser, len(cores))
     # Not every pool of every peer has a setting, but none can leave these cores.
     os.sched_setaffinity(0, cores[: options.threads])
     root = options.data.resolve()
     root.mkdir(parents=True, exist_ok=True)
-    families: dict[str, dict[str, dict[str, Result]]] = {}
     with contextlib.ExitStack() as stack:
         scratch = options.tables or stack.enter_context(tempfile.TemporaryDirectory(dir=root))
         os.makedirs(scratch, exist_ok=True)
         engines = Engines(options.silt.resolve(), options.threads, Path(scratch).resolve())
-        data = Data(engines, root, options.scale)
         print(engines.describe())
         print(f"Scale {options.scale:g}, threads {options.threads}, runs {options.runs}\n")
-        titles = ("workload", "engine", "median ms", "spread", "÷ silt", "peak MB", "table MB")
-        print(LINE.format(*titles), flush=True)
-        for workload in WORKLOADS:
-            if not options.only or {workload.family, workload.name} & set(options.only):
-                results = measure(workload, data, options.runs, options.peers)
-                report(workload.name, results)
-                families.setdefault(workload.family, {})[workload.name] = results
+        yield Data(engines, root, options.scale), options
+
+
+def choose(names: list[str] | None) -> list[Workload]:
+    return [row for row in WORKLOADS if not names or {row.family, row.name} & set(names)]
+
+
+def report_titles() -> None:
+    titles = ("workload", "engine", "median ms", "spread", "÷ silt", "peak MB", "table MB")
+    print(LINE.format(*titles), flush=True)
+
+
+def main() -> None:
+    families: dict[str, dict[str, dict[str, Result]]] = {}
+    with workbench(argparse.ArgumentParser(description=__doc__)) as (data, options):
+        report_titles()
+        for workload in choose(options.only):
+            results = measure(workload, data, options.runs, options.peers)
+            report(workload.name, results)
+            if workload.columns:
+                report_floor(workload, data, options.runs, results["silt"])
+            if options.save:
+                save(options.save, workload, results)
+            families.setdefault(workload.family, {})[workload.name] = results
     print("\nGeometric means of the fastest peer's time over silt's:")
     for family, workloads in families.items():
         report_family(family, workloads)

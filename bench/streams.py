@@ -20,6 +20,7 @@ import duckdb
 import polars
 import pyarrow
 import pyarrow.json
+from spark import start_spark
 
 SILT = Path(os.environ.get("SILT", "build/silt")).resolve()
 FILES, FILES_PER_BATCH = 40, 10
@@ -46,30 +47,6 @@ PIPELINE = f"""
     CREATE OR REFRESH STREAMING TABLE silver {COMPACTING} AS
         SELECT * FROM STREAM bronze WHERE celsius >= 0;
     CREATE OR REFRESH MATERIALIZED VIEW gold {COMPACTING} AS {GOLD};"""
-
-
-def start_spark(folder: Path) -> Any:
-    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-    from pyspark.sql import SparkSession
-
-    jars = sorted(Path(os.environ["DELTA_JARS"]).resolve().glob("*.jar"))
-    cores = str(len(os.sched_getaffinity(0)))
-    settings: dict[str, Any] = {
-        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
-        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-        "spark.sql.warehouse.dir": str(folder / "spark"),
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.memory": "4g",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.shuffle.partitions": cores,
-        "spark.databricks.delta.snapshotPartitions": cores,
-    }
-    spark = SparkSession.builder.master(f"local[{cores}]").config(map=settings).getOrCreate()
-    spark.sparkContext.setLogLevel("ERROR")
-    return spark
 
 
 def run_silt(warehouse: Path, sql: str) -> None:

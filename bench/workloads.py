@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from data import SIDE, Data, live_adds, live_files
+from data import SALES_COLUMNS, SIDE, Data, live_adds, live_files
 from peer import Job
 
 # TPC-H's revenue forecast, with the parameters of its validation run.
@@ -92,6 +93,7 @@ class Workload:
     includes_start: bool = False
     peers: tuple[str, ...] = ()  # If only these can run it, or can in reasonable time.
     remark: Callable[[Path], str] | None = None  # On the table that a run has written.
+    columns: list[str] = field(default_factory=list)  # To decompress, as a scan's floor.
 
 
 def describe_table(table: Path, version: int | None) -> Job:
@@ -116,7 +118,10 @@ def scan(name: str, is_from_peer: bool) -> Workload:
         table = data.sales_table
         return query(SCANS[name], facts=data.as_peer_writes(table) if is_from_peer else table)
 
-    return Workload("scan", name + "-peer-table" * is_from_peer, job)
+    # A few rows of the other columns are all that a top-N or a lookup needs.
+    needed = {"top-n": "price", "point": "customer"}.get(name, SCANS[name])
+    columns = [column for column in SALES_COLUMNS if re.search(rf"\b{column}\b", needed)]
+    return Workload("scan", name + "-peer-table" * is_from_peer, job, columns=columns)
 
 
 def tpc(suite: str, number: int) -> Workload:

@@ -1,5 +1,6 @@
 #include "exec/join_filter.h"
 
+#include "exec/key_ranks.h"
 #include "exec/sieve.h"
 #include "expr/value_set.h"
 
@@ -42,6 +43,19 @@ static bool find_extremes(const Vector *values, uint32_t extremes[2])
         }
     }
     return first < values->count;
+}
+
+/* Found on all threads. It has no rows if all values are NULL. */
+static const Vector *only_extremes(Planner *planner, const Vector *values)
+{
+    int64_t ends[2];
+    TRY_OR_NULL(key_extremes(planner->runtime, values, ends, planner->arena, planner->error));
+    Vector *both =
+        vector_create(values->type, ends[0] <= ends[1] ? 2 : 0, planner->arena, planner->error);
+    for (uint32_t i = 0; both && i < both->count; i++) {
+        vector_set_integer(both, i, ends[i]);
+    }
+    return both;
 }
 
 static const Expr *literal_of(Planner *planner, const Vector *values, uint32_t row)
@@ -228,15 +242,18 @@ Status join_filter_apply(Planner *planner, Plan *left, const JoinKey *join_key,
         join_key->nulls_match && values->nulls && memchr(values->nulls, 1, values->count);
     Plan *plan = NULL;
     if (!type_is_nested(key->type)) TRY(find_scan_of_key(planner, left, keeps_nulls, &key, &plan));
-    uint32_t extremes[2];
-    if (!plan || expr_may_fail(key) || !find_extremes(values, extremes)) return STATUS_OK;
-
+    if (!plan || expr_may_fail(key)) return STATUS_OK;
     Scan *scan = &plan->scan;
+    const bool examines = is_worth_examining(scan, values->count);
+    if (!examines && key_is_integer(values->type)) NEED(values = only_extremes(planner, values));
+    uint32_t extremes[2];
+    if (!find_extremes(values, extremes)) return STATUS_OK;
+
     const Expr *nullable = keeps_nulls ? key : NULL;
     TRY(add_condition(planner, &scan->filters, lies_between(planner, key, values, extremes),
                       nullable));
     const Expr *hint = NULL;
-    if (is_worth_examining(scan, values->count)) {
+    if (examines) {
         TRY(list_keys(planner, key, values, &hint));
         if (!hint) TRY(cover_keys(planner, key, values, extremes, &hint));
     }

@@ -5,7 +5,8 @@ enum {
     CODES_PER_KEY = 256,
     ALWAYS_WORTH_CODES = 1 << 21,
     MOST_CODES = 1 << 28,
-    ROWS_PER_TASK = 1 << 14
+    ROWS_PER_TASK = 1 << 14,
+    ROWS_PER_SLICE = 1 << 18,
 };
 
 static Status encode_keys(const KeyRanks *ranks, const Batch *keys, uint32_t *codes, Arena *scratch,
@@ -36,25 +37,63 @@ Status key_ranks_select(const KeyRanks *ranks, const Batch *keys, uint32_t *rows
     return STATUS_OK;
 }
 
-static bool measure_box(KeyRanks *ranks, const Batch *keys)
+typedef struct {
+    Runtime *runtime;
+    const Vector *values;
+    int64_t (*extremes)[2]; /* For each slice. */
+} Measuring;
+
+static Status measure_slice(void *context, size_t index, Error *error)
 {
+    const Measuring *measuring = context;
+    Vector slice = *measuring->values;
+    const size_t start = index * ROWS_PER_SLICE;
+    slice.count = (uint32_t)MIN(slice.count - start, (size_t)ROWS_PER_SLICE);
+    slice.values = (char *)slice.values + start * type_width(slice.type);
+    if (slice.nulls) slice.nulls += start;
+    int64_t *extremes = memcpy(measuring->extremes[index], (int64_t[]){INT64_MAX, INT64_MIN},
+                               sizeof *measuring->extremes);
+    KERNELS(measuring->runtime, rank_kernels)->widen(&slice, extremes);
+    return STATUS_OK;
+}
+
+Status key_extremes(Runtime *runtime, const Vector *values, int64_t out[2], Arena *arena,
+                    Error *error)
+{
+    const size_t count = ((size_t)values->count + ROWS_PER_SLICE - 1) / ROWS_PER_SLICE;
+    Measuring measuring = {runtime, values};
+    NEED(measuring.extremes = arena_allocate(arena, count * sizeof *measuring.extremes, error));
+    TRY(parallel_for(runtime->pool, count, measure_slice, &measuring, error));
+    out[0] = INT64_MAX;
+    out[1] = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        out[0] = MIN(out[0], measuring.extremes[i][0]);
+        out[1] = MAX(out[1], measuring.extremes[i][1]);
+    }
+    return STATUS_OK;
+}
+
+static Status measure_box(KeyRanks *ranks, const Batch *keys, bool *fits, Arena *arena,
+                          Error *error)
+{
+    *fits = false;
     const uint64_t most =
         MIN(ALWAYS_WORTH_CODES + (uint64_t)keys->row_count * CODES_PER_KEY, MOST_CODES);
-    if (keys->column_count == 0 || keys->column_count > MOST_RANKED_COLUMNS) return false;
+    if (keys->column_count == 0 || keys->column_count > MOST_RANKED_COLUMNS) return STATUS_OK;
     ranks->size = 1;
     for (uint32_t i = 0; i < keys->column_count; i++) {
         const Vector *values = keys->columns[i];
-        if (values->type->storage != STORAGE_INT32 && values->type->storage != STORAGE_INT64)
-            return false;
-        int64_t extremes[] = {INT64_MAX, INT64_MIN};
-        KERNELS(ranks->runtime, rank_kernels)->widen(values, extremes);
+        if (!key_is_integer(values->type)) return STATUS_OK;
+        int64_t extremes[2];
+        TRY(key_extremes(ranks->runtime, values, extremes, arena, error));
         const uint64_t distance = (uint64_t)extremes[1] - (uint64_t)extremes[0];
-        if (extremes[0] > extremes[1] || distance >= most / ranks->size) return false;
+        if (extremes[0] > extremes[1] || distance >= most / ranks->size) return STATUS_OK;
         ranks->least[i] = extremes[0];
         ranks->spans[i] = (uint32_t)distance + 1;
         ranks->size *= ranks->spans[i];
     }
-    return true;
+    *fits = true;
+    return STATUS_OK;
 }
 
 typedef struct {
@@ -106,7 +145,9 @@ Status key_ranks_create(Runtime *runtime, const Batch *keys, Arena *arena, const
 {
     KeyRanks ranks = {runtime};
     *out = NULL;
-    if (!measure_box(&ranks, keys)) return STATUS_OK;
+    bool fits;
+    TRY(measure_box(&ranks, keys, &fits, arena, error));
+    if (!fits) return STATUS_OK;
     const uint32_t word_count = ranks.size / CODES_PER_WORD + 1;
     const size_t limit = runtime->memory->limit;
     if (limit && word_count * sizeof(uint64_t) > limit / 32) return STATUS_OK;

@@ -20,6 +20,15 @@ typedef struct {
     uint32_t count;  /* Of the distinct keys. */
 } KeyRanks;
 
+static inline bool key_is_integer(const Type *type)
+{
+    return type->storage == STORAGE_INT32 || type->storage == STORAGE_INT64;
+}
+
+/* The least and the greatest of such flat `values`, in the wrong order if all are NULL. */
+MUST_CHECK Status key_extremes(Runtime *runtime, const Vector *values, int64_t out[2], Arena *arena,
+                               Error *error);
+
 /* `keys` are flat. `*out` is NULL if they are not integers, or lie too far apart. */
 MUST_CHECK Status key_ranks_create(Runtime *runtime, const Batch *keys, Arena *arena,
                                    const KeyRanks **out, Error *error);

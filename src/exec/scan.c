@@ -13,6 +13,7 @@
 #include "plan/source_file.h"
 
 enum { MOST_OPEN_FILES = 64, FIRST_REMOTE_FILES = 32, LONGEST_REST = 64, NOT_STORED = INT32_MAX };
+enum { BATCHES_PER_PIECE = 64 };
 
 /* A column that the scan outputs or filters on. */
 typedef struct {
@@ -45,6 +46,7 @@ typedef struct {
     const OpenFile *file;
     uint32_t split;
     int64_t first_row;
+    int64_t start, end; /* In the split: it has the windows that begin between these rows. */
 } Morsel;
 
 typedef struct {
@@ -205,12 +207,13 @@ static Status read_split(const Scanner *scanner, Worker *worker, const Morsel *m
     NEED(rests);
     const ArenaMark mark = arena_mark(worker->scratch);
     int64_t first_row = morsel->first_row;
-    for (bool more = true; more;) {
+    for (bool more = true; more && first_row - morsel->first_row < morsel->end;) {
         uint32_t count;
         TRY(reader->advance(reader, worker->scratch, &count, worker->error));
         if (count == 0) break;
         WindowRows live = {first_row, NULL, count};
-        if (!stretches_may_match(&stretches, first_row - morsel->first_row, count)) live.count = 0;
+        const int64_t place = first_row - morsel->first_row;
+        if (place < morsel->start || !stretches_may_match(&stretches, place, count)) live.count = 0;
         TRY(source_file_skip_deleted(&morsel->file->content, &live, worker->scratch,
                                      worker->error));
         RowWindow window = {morsel, reader, rests, first_row, live.rows};
@@ -238,12 +241,13 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
     const Morsel *morsel = &scanner->morsels.items[worker->morsel];
     if (scanner->is_remote) TRY(read_ahead_begin(scanner->ahead, worker->morsel, worker->error));
     if (is_outranked(scanner, worker, morsel)) {
-        scanner->outranked_splits++;
+        scanner->outranked_splits += morsel->start == 0;
     } else {
         TRY(read_split(scanner, worker, morsel, consumer));
     }
     if (scanner->is_remote) read_ahead_end(scanner->ahead, worker->morsel);
-    scanner->execution->runtime->progress_done += split_share(scanner, morsel->file);
+    if (morsel->start == 0)
+        scanner->execution->runtime->progress_done += split_share(scanner, morsel->file);
     return STATUS_OK;
 }
 
@@ -369,6 +373,42 @@ static Status plan_downloads(Scanner *scanner, uint32_t last_file)
     return STATUS_OK;
 }
 
+/* A reader passes over the pages of flat columns by their headers alone. */
+static bool may_cut_splits(const Scanner *scanner)
+{
+    for (uint32_t i = 0; i < scanner->wanted->field_count; i++) {
+        if (type_is_nested(scanner->wanted->fields[i].type)) return false;
+    }
+    const Execution *execution = scanner->execution;
+    return execution->worker_count > 1 && scanner->source->format == &parquet_format &&
+           !scanner->is_remote && !execution->runtime->column_cache;
+}
+
+/* So that the workers finish together, however large the row groups are. Each piece has to load the
+ * dictionaries again, so the earlier ones stay whole. */
+static Status cut_last_splits(Scanner *scanner)
+{
+    Execution *execution = scanner->execution;
+    const int64_t usual = (int64_t)execution->runtime->batch_rows * BATCHES_PER_PIECE;
+    const uint32_t count = MIN(scanner->morsels.count, execution->worker_count);
+    scanner->morsels.count -= count;
+    const Morsel *last =
+        arena_copy(execution->arena, scanner->morsels.items + scanner->morsels.count,
+                   count * sizeof *last, execution->error);
+    NEED(last);
+    for (uint32_t i = 0; i < count; i++) {
+        Morsel piece = last[i];
+        const int64_t rows =
+            (int64_t)vector_integer(piece.file->content.data->zones->row_count, piece.split);
+        const int64_t step = MAX(rows / usual / (2 * (int64_t)execution->worker_count), 1) * usual;
+        for (; piece.start < INT64_MAX; piece.start = piece.end) {
+            piece.end = rows - piece.start < step + step / 2 ? INT64_MAX : piece.start + step;
+            TRY(LIST_APPEND(execution->arena, execution->error, &scanner->morsels, piece));
+        }
+    }
+    return STATUS_OK;
+}
+
 static Status scan_files(Scanner *scanner, Scan *scan, uint32_t file_count, Operator *consumer)
 {
     Execution *execution = scanner->execution;
@@ -378,7 +418,7 @@ static Status scan_files(Scanner *scanner, Scan *scan, uint32_t file_count, Oper
     scanner->morsels.count = 0;
     for (uint32_t i = 0; i < file_count; i++) {
         const OpenFile *file = &scanner->files[i];
-        Morsel morsel = {file};
+        Morsel morsel = {file, .end = INT64_MAX};
         for (; morsel.split < file->content.data->split_count; morsel.split++) {
             if (!file->may_match || file->may_match[morsel.split]) {
                 TRY(LIST_APPEND(execution->arena, execution->error, &scanner->morsels, morsel));
@@ -394,9 +434,11 @@ static Status scan_files(Scanner *scanner, Scan *scan, uint32_t file_count, Oper
     if (scanner->is_remote && file_count)
         TRY(plan_downloads(scanner, scanner->files[file_count - 1].file));
     scan->files_read += file_count;
+    const uint32_t split_count = scanner->morsels.count;
+    if (split_count && may_cut_splits(scanner)) TRY(cut_last_splits(scanner));
     scanner->outranked_splits = 0;
     TRY(run_source(execution, scanner->morsels.count, scan_split, scanner, consumer));
-    scan->row_groups_read += scanner->morsels.count - scanner->outranked_splits;
+    scan->row_groups_read += split_count - scanner->outranked_splits;
     scan->row_groups_pruned += scanner->outranked_splits;
     return STATUS_OK;
 }

@@ -140,7 +140,8 @@ typedef struct {
     const ParquetWriter *writer;
     const RowGroupContent *content;
     EncodedRowGroup *group;
-    Arena **arenas; /* For the results of each column. */
+    Arena **arenas;  /* For the results of each column. */
+    uint32_t *order; /* The columns, as they are taken up. */
 } Encoding;
 
 static Status fill_column(const Encoding *encoding, size_t column, EncoderContext *context,
@@ -180,9 +181,10 @@ static Status fill_indexed_column(const Encoding *encoding, size_t column, Encod
                               &chunk->bloom_filter, error);
 }
 
-static Status encode_column(void *argument, size_t column, Error *error)
+static Status encode_column(void *argument, size_t task, Error *error)
 {
     const Encoding *encoding = argument;
+    const uint32_t column = encoding->order[task];
     Runtime *runtime = encoding->writer->runtime;
     TRY(runtime_check_canceled(runtime, error));
     Arena work = {.memory = runtime->memory};
@@ -201,6 +203,18 @@ static Status encode_column(void *argument, size_t column, Error *error)
     arena_release(&scratch);
     arena_release(&work);
     return status;
+}
+
+/* Text and nested values take the longest, so they must not be left for last. */
+static uint32_t *order_columns(const Type *schema, Arena *arena, Error *error)
+{
+    uint32_t *order = ARENA_ARRAY(arena, uint32_t, schema->field_count, error);
+    for (uint32_t i = 0, first = 0, last = schema->field_count; order && i < schema->field_count;
+         i++) {
+        const Type *type = schema->fields[i].type;
+        order[type->storage == STORAGE_STRING || type_is_nested(type) ? first++ : --last] = i;
+    }
+    return order;
 }
 
 static void weigh_longer_groups(const ParquetWriter *writer, const EncodedRowGroup *group)
@@ -233,6 +247,7 @@ Status parquet_writer_encode(const ParquetWriter *writer, const RowGroupContent 
     NEED(group->chunks = ARENA_NEW(arena, EncodedChunk, writer->tree.root.leaf_count, error));
     NEED(group->extremes = ARENA_NEW(arena, Extremes, writer->tree.node_count, error));
     NEED(encoding.arenas = ARENA_ARRAY(arena, Arena *, column_count, error));
+    NEED(encoding.order = order_columns(writer->schema, arena, error));
     ThreadPool *pool = group->row_count >= PARALLEL_ROWS ? writer->runtime->pool : NULL;
     for (uint32_t i = 0; i < column_count; i++) {
         NEED(encoding.arenas[i] = pool ? arena_child(arena, error) : arena);

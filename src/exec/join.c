@@ -368,7 +368,8 @@ static Status build_table(Joiner *joiner, Plan *left, bool may_narrow_left)
     for (uint32_t i = 0; i < keys.column_count; i++) {
         const JoinKey *key = &join->keys.items[i];
         types[i] = key->right->type;
-        keeps_nulls |= nulls_match[i] = key->nulls_match;
+        nulls_match[i] = key->nulls_match;
+        keeps_nulls |= join_key_matches_null(key, keys.columns[i]);
         TRY(append_expr(execution->planner, &left_keys, key->left));
         if (join_keeps_unmatched_left(join->kind) || !may_narrow_left) continue;
         TRY(join_filter_apply(execution->planner, left, key, keys.columns[i]));

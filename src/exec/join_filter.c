@@ -234,12 +234,16 @@ static Status add_condition(Planner *planner, ExprList *conditions, const Expr *
     return append_expr(planner, conditions, expr_simplify(context, condition));
 }
 
+bool join_key_matches_null(const JoinKey *key, const Vector *values)
+{
+    return key->nulls_match && values->nulls && memchr(values->nulls, 1, values->count);
+}
+
 Status join_filter_apply(Planner *planner, Plan *left, const JoinKey *join_key,
                          const Vector *values)
 {
     const Expr *key = join_key->left;
-    const bool keeps_nulls =
-        join_key->nulls_match && values->nulls && memchr(values->nulls, 1, values->count);
+    const bool keeps_nulls = join_key_matches_null(join_key, values);
     Plan *plan = NULL;
     if (!type_is_nested(key->type)) TRY(find_scan_of_key(planner, left, keeps_nulls, &key, &plan));
     if (!plan || expr_may_fail(key)) return STATUS_OK;

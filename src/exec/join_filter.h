@@ -12,4 +12,7 @@
 MUST_CHECK Status join_filter_apply(Planner *planner, Plan *left, const JoinKey *join_key,
                                     const Vector *values);
 
+/* Whether a left row whose key is NULL finds a match among those `values`. */
+bool join_key_matches_null(const JoinKey *key, const Vector *values);
+
 #endif

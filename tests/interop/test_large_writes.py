@@ -30,3 +30,13 @@ def test_many_threads_share_out_the_files_of_a_write(tmp_path):
     files = duckdb.read_parquet(deltalake.DeltaTable(silt / "t").file_uris(), hive_partitioning=True)
     right = files.filter("half = id % 2 AND week = id // 7")
     assert right.aggregate("count(*), count(DISTINCT id)").fetchall() == [(4000000, 4000000)]
+
+
+@pytest.mark.parametrize("value", ["pmod(xxhash64(id), 30000000000)", "id div 4", "id * 1000"])
+def test_integers_take_no_more_room_than_with_pyarrow(tmp_path, value):
+    silt = Warehouse(tmp_path)
+    silt.run(f"CREATE TABLE t AS SELECT {value} AS value FROM range(131072)")
+    (path,) = (silt / "t").glob("*.parquet")
+    rows = pq.read_table(path)
+    pq.write_table(rows, tmp_path / "theirs.parquet", compression="snappy", use_dictionary=False)
+    assert path.stat().st_size <= 1.05 * (tmp_path / "theirs.parquet").stat().st_size

@@ -337,3 +337,12 @@ def test_a_list_in_the_place_of_a_filter_length_is_passed_over(tmp_path):
     assert Warehouse(tmp_path).rows(f"SELECT count(*) FROM parquet.`{path}` WHERE n = 7") == [
         (100,)
     ]
+
+
+def test_an_equality_with_a_subquery_skips_files(silt):
+    silt.run("CREATE TABLE days PARTITIONED BY (day) AS SELECT id, id % 9 AS day FROM range(90)")
+    query = "SELECT sum(id) FROM days WHERE day = (SELECT id FROM range(20) WHERE id {})"
+    assert silt.rows(query.format("= 4")) == [(445,)]
+    assert silt.files_read(query.format("= 4")) == 1
+    assert silt.rows(query.format("< 0")) == [(None,)]
+    assert silt.error(query.format("< 2")) == "SCALAR_SUBQUERY_TOO_MANY_ROWS"

@@ -3,6 +3,7 @@
  * a copy, whether 1, 2 or 4 bytes of its distance follow. */
 #include "format/binary/snappy.h"
 
+#include "base/kernels.h"
 #include "format/binary/bytes.h"
 
 enum { LITERAL, COPY_1, COPY_2, COPY_4 };
@@ -93,28 +94,43 @@ typedef struct {
     size_t done, size;
 } Expansion;
 
+enum { WORD = 8, LONGEST_LITERAL = 4, LONGEST_PAIR = 72 };
+
 /* A 64-bit number is mostly a literal of its low bytes and a copy of the rest. Such a pair is read
- * with one load and written with one store. Gives the count of pairs before something else came. */
-static size_t expand_numbers(Expansion *state)
+ * with one load and written with one store. Gives the count of pairs before something else came, up
+ * to `most`.
+ *
+ * Each pair has to wait for the size of the one before. That wait is halved if all literals are
+ * known to be `alike`. */
+static ALWAYS_INLINE size_t expand_numbers(Expansion *state, size_t most, bool alike)
 {
-    enum { WORD = 8, LONGEST_LITERAL = 4 };
     const uint8_t *next = state->next, *const end = state->end;
     uint8_t *const output = state->output;
-    const size_t size = state->size;
+    const size_t size = state->size, first_tag = *next;
     size_t done = state->done, count = 0;
     /* The whole load lies in the stream, or what follows a last literal might pass for a copy. */
-    for (; end - next >= WORD && done < size; count++) {
+    for (; count < most && end - next >= WORD && done < size; count++) {
         const uint64_t pair = load_uint64(next);
-        if (pair & 0xFF & ~((LONGEST_LITERAL - 1) << 2)) break;
-        const size_t literal_bits = (pair & 0xFF) * 2 + 8;
-        const uint64_t copy = pair >> 8 >> literal_bits;
+        const size_t literal_tag = alike ? first_tag : pair & 0xFF;
+        if ((pair & 0xFF) != literal_tag || literal_tag & ~((LONGEST_LITERAL - 1) << 2)) break;
+        const size_t literal_bits = literal_tag * 2 + 8;
+        const uint64_t copy =
+            alike ? load_uint32(next + 1 + literal_bits / 8) : pair >> 8 >> literal_bits;
         const Tag *tag = &tags[copy & 0xFF];
         const size_t distance = (copy >> 8 & tag->distance_mask) + tag->distance_high;
         const size_t length = literal_bits / 8 + tag->length;
-        if (length > WORD || distance < WORD || distance > done) break;
+        if (distance < WORD || distance > done) break;
         const uint64_t earlier = load_uint64(output + done - distance);
-        store_uint64(output + done,
-                     pair >> 8 ^ ((pair >> 8 ^ earlier) & UINT64_MAX << literal_bits));
+        const uint64_t word = pair >> 8 ^ ((pair >> 8 ^ earlier) & UINT64_MAX << literal_bits);
+        store_uint64(output + done, word);
+        if (__builtin_expect(length > WORD, 0)) {
+            /* A longer copy from the word before repeats this one. */
+            if (distance != WORD || length > LONGEST_PAIR || size - done < LONGEST_PAIR) break;
+#pragma GCC unroll 8
+            for (size_t at = WORD; at < LONGEST_PAIR; at += WORD) {
+                store_uint64(output + done + at, word);
+            }
+        }
         done += length;
         next += 2 + literal_bits / 8 + KIND(copy);
     }
@@ -154,14 +170,19 @@ static bool expand_elements(Expansion *state, ptrdiff_t count)
 
 bool snappy_expand(Text input, uint8_t *output, size_t size)
 {
-    enum { WORTH_PAIRS = 6, LONGEST_PAUSE = 1024 };
+    enum { WORTH_PAIRS = 6, WORTH_ALIKE = 10, LONGEST_PAUSE = 1024 };
     ByteReader in = bytes_reader(input.data, input.length);
     if (bytes_varint(&in) != size) return false;
     Expansion state = {in.next, in.end, output, 0, size};
     /* A damaged last element may run into the padding. The final test catches that. */
-    for (ptrdiff_t pause = 1; state.next < state.end && state.done < size;) {
-        if (!expand_elements(&state, pause)) return false;
-        pause = expand_numbers(&state) >= WORTH_PAIRS ? 1 : MIN(2 * pause, LONGEST_PAUSE);
+    for (size_t pairs = 1, elements = 1; state.next < state.end && state.done < size;) {
+        /* From the fastest way to the most general. One that ends soon is tried ever less often. */
+        const size_t alike = expand_numbers(&state, SIZE_MAX, true);
+        pairs = alike >= WORTH_ALIKE ? 1 : MIN(4 * pairs, LONGEST_PAUSE);
+        const size_t others = expand_numbers(&state, pairs, false);
+        if (others == pairs) continue;
+        elements = alike + others >= WORTH_PAIRS ? 1 : MIN(2 * elements, LONGEST_PAUSE);
+        if (!expand_elements(&state, (ptrdiff_t)elements)) return false;
     }
     return state.next == state.end && state.done == size;
 }

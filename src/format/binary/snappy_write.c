@@ -64,16 +64,18 @@ static uint8_t *put_fragment(uint8_t *out, const char *words, uint32_t count, in
             length += WORD;
             index++;
         }
+        *slot = (uint16_t)index;
         out = put_copy(out, back * WORD, length);
     }
     return out;
 }
 
-/* The lowest whole byte from which KEY_BITS bits cover what varies among neighbouring words. */
+/* The lowest whole byte from which KEY_BITS bits cover what varies among neighbouring words. It
+ * looks at the last ones, as a page begins with its levels. */
 static int choose_shift(const char *words, size_t count)
 {
     uint64_t least = UINT64_MAX, greatest = 0;
-    for (size_t i = 0; i < MIN(count, (size_t)NEAR_DISTANCE / WORD); i++) {
+    for (size_t i = count - MIN(count, (size_t)NEAR_DISTANCE / WORD); i < count; i++) {
         least = MIN(least, word_at(words, i));
         greatest = MAX(greatest, word_at(words, i));
     }

@@ -2,6 +2,7 @@
  *
  * Conditions keep their order, so that one which guards another against an error still comes first.
  * A volatile one stays where it was written. */
+#include "plan/rules/correlation.h"
 #include "plan/rules/rules.h"
 
 static Plan *push(Planner *planner, Plan *plan, const ExprList *conditions);
@@ -151,12 +152,34 @@ static Status distribute(Planner *planner, Distribution *to, const bool is_open[
     return append_expr(planner, rest, condition);
 }
 
+/* A subquery that needs nothing from the rows is one row to join with. An equality with it is then
+ * a key, which can be applied early and skips files. */
+static Status join_with_value(Planner *planner, Plan *plan, const Expr *condition)
+{
+    Join *join = &plan->join;
+    Plan **right = &plan->inputs.items[1];
+    if (join->kind != JOIN_SINGLE || join->conditions.count || join->keys.count ||
+        grows_from_one_row(plan->inputs.items[0], true) || condition->kind != EXPR_COMPARE ||
+        condition->comparison != COMPARE_EQUAL || expr_may_fail(condition)) {
+        return STATUS_OK;
+    }
+    const ExprList *value = &(*right)->outputs;
+    if (uses_any(condition->arguments[0], value) == uses_any(condition->arguments[1], value))
+        return STATUS_OK;
+    NEED(*right =
+             plan_join(planner, plan_keep(planner, plan_range(planner, 0, 1, 1), &(ExprList){0}),
+                       *right, *join));
+    join->kind = JOIN_INNER;
+    return STATUS_OK;
+}
+
 static Plan *push_through_join(Planner *planner, Plan *plan, const ExprList *incoming)
 {
     Join *join = &plan->join;
     ExprList filters = {0};
     bool has_lost_mark = false;
     for (uint32_t i = 0; i < incoming->count; i++) {
+        TRY_OR_NULL(join_with_value(planner, plan, incoming->items[i]));
         TRY_OR_NULL(narrow_outer_join(planner, plan, incoming->items[i]));
         if (absorb_mark_test(join, incoming->items[i])) {
             has_lost_mark = true;

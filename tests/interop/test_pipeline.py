@@ -190,11 +190,13 @@ def test_a_flow_that_was_stopped_can_be_mended_in_the_script(site):
 def test_an_endless_backlog_does_not_starve_the_tables_downstream(site):
     runner = site.start(
         """CREATE STREAMING TABLE bronze AS SELECT value AS id
-           FROM STREAM rate(rowsPerSecond => 1000000000) WHERE value % 1000000 = 0;"""
+           FROM STREAM rate(rowsPerSecond => 1000000000) WHERE string(value) LIKE '%000000';"""
         + SILVER,
         "--interval=1ms",
     )
-    assert re.search(r"bronze .* lag=[1-9]", "".join(read_until(runner, r"silver rows=[1-9]")))
+    # The first batches may be small enough to catch up.
+    read_until(runner, r"bronze .* lag=[1-9]")
+    assert not re.search(r"bronze .* lag=0", "".join(read_until(runner, r"silver rows=[1-9]")))
     runner.terminate()
     assert runner.wait(timeout=60) == 0
 

@@ -141,6 +141,11 @@ bool type_equal(const Type *left, const Type *right);
 /* Whether `id` is the type, or occurs anywhere inside it. */
 bool type_contains(const Type *type, TypeId id);
 
+static inline bool type_contains_floating(const Type *type)
+{
+    return type_contains(type, TYPE_FLOAT) || type_contains(type, TYPE_DOUBLE);
+}
+
 /* Whether its values can be compared, sorted and grouped. */
 static inline bool type_is_ordered(const Type *type)
 {

@@ -3,7 +3,23 @@
 #include "delta/history.h"
 #include "delta/replay.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #define RETENTION_KEY "delta.setTransactionRetentionDuration"
+
+/* The end of the file: a last member, with a hash of all that is before it. */
+#define SEAL_FORMAT ",\"siltHash\":\"%016" PRIx64 "\"}\n"
+enum { SEAL_LENGTH = 32 };
+
+static bool is_sealed(Text text)
+{
+    if (text.length < SEAL_LENGTH) return false;
+    char seal[SEAL_LENGTH + 1];
+    snprintf(seal, sizeof seal, SEAL_FORMAT,
+             hash_text((Text){text.data, text.length - SEAL_LENGTH}));
+    return text_ends_with(text, seal);
+}
 
 static bool has_vectors(const Snapshot *snapshot)
 {
@@ -57,7 +73,7 @@ Status checksum_write(const Snapshot *snapshot, const char *transaction_id, Aren
     json_write_raw(json, snapshot->metadata_json);
     json_write_key(json, text_of("protocol"));
     json_write_raw(json, snapshot->protocol_json);
-    action_end(json);
+    buffer_printf(json, SEAL_FORMAT, hash_text(buffer_text(json)));
     TRY(buffer_check(json, error));
 
     const char *path = log_file_path(snapshot->folder, snapshot->version, "crc", scratch, error);
@@ -120,6 +136,8 @@ Status checksum_read(Snapshot *snapshot, Arena *scratch, Arena *layer, Arena *ar
     NEED(path && commit);
     Text text;
     TRY(store_read(store, path, scratch, &text, error));
+    if (!is_sealed(text))
+        return FAIL(error, ERROR_INVALID_DELTA_LOG, "%s is not as silt wrote it", path);
     const Json *json = json_parse(text, scratch, error), *info;
     NEED(json);
     TRY(commit_info_read(store, commit, scratch, &info, error));

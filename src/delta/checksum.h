@@ -8,8 +8,8 @@
 MUST_CHECK Status checksum_write(const Snapshot *snapshot, const char *transaction_id,
                                  Arena *scratch, Error *error);
 
-/* Makes an outline of a snapshot, given as to replay_build. It fails unless the file is complete
- * and bears the id of its commit. */
+/* Makes an outline of a snapshot, given as to replay_build. It fails unless the file is just as
+ * checksum_write left it, and bears the id of its commit. */
 MUST_CHECK Status checksum_read(Snapshot *snapshot, Arena *scratch, Arena *layer, Arena *arena,
                                 Error *error);
 

@@ -129,6 +129,7 @@ int64_t log_earliest_version(const LogListing *listing)
 /* What _last_checkpoint says, or zeros. It is only a hint, so no fault in it matters. */
 typedef struct {
     int64_t version, action_count;
+    const char *file_name; /* Of a V2 checkpoint. */
 } Hint;
 
 static Hint read_hint(Store *store, const char *folder, Arena *arena)
@@ -141,6 +142,9 @@ static Hint read_hint(Store *store, const char *folder, Arena *arena)
         const Json *json = json_parse(text, arena, &ignored);
         json_as_integer(json_member(json, "version"), &hint.version);
         json_as_integer(json_member(json, "size"), &hint.action_count);
+        if (json_as_text(json_member(json_member(json, "v2Checkpoint"), "path"), &text) &&
+            !memchr(text.data, '/', text.length))
+            hint.file_name = arena_text(arena, text, &ignored);
     }
     return hint.version > 0 && hint.version < LATEST_VERSION / 2 ? hint : (Hint){0};
 }
@@ -178,6 +182,13 @@ Status log_find_end_of_large(Store *store, const char *folder, Arena *scratch, i
     *out = NO_VERSION;
     const Hint hint = read_hint(store, folder, scratch);
     if (hint.version < LONG_LOG && hint.action_count < LONG_LOG) return STATUS_OK;
+    const char *checkpoint =
+        hint.file_name ? log_path(folder, hint.file_name, scratch, error)
+                       : log_file_path(folder, hint.version, "checkpoint.parquet", scratch, error);
+    NEED(checkpoint);
+    bool has_checkpoint;
+    TRY(store_exists(store, checkpoint, &has_checkpoint, error));
+    if (!has_checkpoint) return STATUS_OK;
     LogListing listing;
     TRY(log_list_after(store, folder, hint.version, scratch, &listing, error));
     const int64_t end = MAX(listing.latest, hint.version);

@@ -199,6 +199,7 @@ static Status add_to_local(Grouper *grouper, Worker *worker, Local *local, uint3
     const Execution *execution = grouper->execution;
     const uint32_t batch_rows = execution->runtime->batch_rows;
     const size_t limit = execution->runtime->memory->limit;
+    /* Staged rows cannot spill, so they may take only a small share of the limit. */
     const size_t room =
         MIN((limit ? limit : SIZE_MAX) / 32 / execution->worker_count, MOST_DEFERRED_BYTES);
     if (deferred_bytes(grouper, local) > room) TRY(give_up_deferring(grouper, worker, local));

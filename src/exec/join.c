@@ -388,8 +388,9 @@ static Status build_table(Joiner *joiner, Plan *left, bool may_narrow_left)
     TRY(join_table_build(&joiner->table, execution->runtime, &keys, arena, error));
     if (join_keeps_unmatched_left(join->kind) || !may_narrow_left) return STATUS_OK;
     /* The rows that pass are looked up twice, which costs less by rank. */
-    return sieve_offer(execution, left, &left_keys, keeps_nulls,
-                       (Sieve){select_matched, &joiner->table, joiner->table.ranks ? 50 : 25});
+    return sieve_offer(
+        execution, left, &left_keys, keeps_nulls,
+        (Sieve){select_matched, &joiner->table, .most_percent = joiner->table.ranks ? 50 : 25});
 }
 
 static bool is_this_column(const Expr *expr, void *column)

@@ -150,6 +150,7 @@ Status key_ranks_create(Runtime *runtime, const Batch *keys, Arena *arena, const
     if (!fits) return STATUS_OK;
     const uint32_t word_count = ranks.size / CODES_PER_WORD + 1;
     const size_t limit = runtime->memory->limit;
+    /* The bitmap cannot spill, so it may take only a small share of the limit. */
     if (limit && word_count * sizeof(uint64_t) > limit / 32) return STATUS_OK;
     NEED(ranks.words = ARENA_NEW(arena, uint64_t, word_count, error));
     TRY(parallel_for(runtime->pool, ((size_t)keys->row_count + ROWS_PER_TASK - 1) / ROWS_PER_TASK,

@@ -18,6 +18,8 @@ Status find_scan_of_key(Planner *planner, Plan *plan, bool keeps_nulls, const Ex
     if (plan->kind == PLAN_AGGREGATE) {
         const ExprList *keys = &plan->aggregate.keys;
         if (find_column(&plan->outputs, column->column) >= (int32_t)keys->count) return STATUS_OK;
+        /* A cast could tell apart the 0.0 and the -0.0 of one group. */
+        if (*key != column && type_contains_floating(column->type)) return STATUS_OK;
         NEED(*key = substitute_columns(planner, *key, &(ExprList){plan->outputs.items, keys->count},
                                        keys));
     }

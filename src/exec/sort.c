@@ -136,6 +136,7 @@ static Status push_row_to_sort(Operator *self, Worker *worker, const Batch *batc
 
     TRY(push(&ordering->collector->step, worker, &rows));
     const uint64_t held = ordering->collector->piles[worker->index]->row_count;
+    /* The slack keeps a small limit from sorting after every few rows. */
     const uint64_t enough =
         2 * (uint64_t)ordering->plan->sort.limit + ordering->execution->runtime->batch_rows / 32;
     return held >= enough ? keep_top(ordering, worker) : STATUS_OK;
@@ -180,7 +181,8 @@ Status execute_sort(Execution *execution, Plan *plan, Operator *consumer)
                  ARENA_NEW(arena, Cutoff, execution->worker_count, execution->error));
         ordering.step.end_morsel = end_top_morsel;
         TRY(sieve_offer(execution, input, &(ExprList){values.items, 1}, true,
-                        (Sieve){select_contenders, &ordering, 50, &plan->sort.keys, cutoff_of}));
+                        (Sieve){select_contenders, &ordering, .most_percent = 50,
+                                .order = &plan->sort.keys, .cutoff = cutoff_of}));
     }
     TRY(execute(execution, input, &ordering.step));
 

@@ -265,6 +265,7 @@ static Status add_staged_rows(TableWriter *writer, Worker *worker, const BatchLi
 {
     if (staged->count == 0) return STATUS_OK;
     if (count_keys(writer) > 0) return split_and_add(writer, worker, staged);
+    /* The positions ascend, so the columns can close up in place. */
     const PositionList *stored = &writer->files->stored_columns;
     for (Batch *batch = staged->items; batch < staged->items + staged->count; batch++) {
         batch->column_count = stored->count;

@@ -71,6 +71,20 @@ def test_a_doubtful_checksum_is_passed_over(silt, key):
     assert json.loads(log_file(silt, 2, "crc").read_text())["tableSizeBytes"] == size
 
 
+def test_a_damaged_checksum_does_not_shape_new_files(silt):
+    path = log_file(silt, 1, "crc")
+    path.write_text(path.read_text().replace(r'\"id\"', r'\"ID2\"'))
+    assert "ID2" in path.read_text()
+    silt.run("INSERT INTO t VALUES (-2)")
+    assert silt.rows("SELECT min(id), count(id) FROM t") == [(-2, FILES + 2)]
+
+
+def test_it_does_not_add_to_a_log_that_cannot_be_read(silt):
+    log_file(silt, 0, "json").unlink()
+    log_file(silt, 1, "checkpoint.parquet").unlink()
+    assert silt.error("INSERT INTO t VALUES (-2)") == "DELTA_TRUNCATED_TRANSACTION_LOG"
+
+
 @pytest.mark.parametrize("beyond", [1, 2, 20])
 def test_it_does_not_write_into_a_gap(silt, beyond):
     for version in range(2, 202):

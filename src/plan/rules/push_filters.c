@@ -49,12 +49,26 @@ static bool exceeds_budget(const Expr *expr, void *budget)
     return --*(int64_t *)budget < 0;
 }
 
+/* A group or a partition holds 0.0 and -0.0 together. Comparisons take them as equal too, but any
+ * other use of such a column might keep just one of them. */
+static bool may_split_group(const Expr *expr, void *unused)
+{
+    if (expr->kind == EXPR_COMPARE || expr->kind == EXPR_IN || expr->kind == EXPR_IS_NULL)
+        return false;
+    for (uint32_t i = 0; i < expr->argument_count; i++) {
+        const Expr *argument = expr->arguments[i];
+        if (argument->kind == EXPR_COLUMN && type_contains_floating(argument->type)) return true;
+    }
+    return false;
+}
+
 /* Pushes through a node whose `columns` are `values` of its input. Spelling values out again and
  * again, through a tower of projections, could make a condition huge; such a one stays. */
 static Plan *push_through_values(Planner *planner, Plan *plan, const ExprList *columns,
                                  const ExprList *values, const ExprList *conditions)
 {
     enum { GROWTH_LIMIT = 200 };
+    const bool forms_groups = plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_WINDOW;
     ExprList below = {0};
     ExprList above = {0};
     for (uint32_t i = 0; i < conditions->count; i++) {
@@ -64,7 +78,8 @@ static Plan *push_through_values(Planner *planner, Plan *plan, const ExprList *c
         int64_t budget = GROWTH_LIMIT + condition->argument_count * INT64_C(8);
         const bool moves =
             uses_only(condition, columns) && !expr_any(restated, exceeds_budget, &budget) &&
-            !expr_is_volatile(restated) && !(above.count && expr_may_fail(condition));
+            !expr_is_volatile(restated) && !(above.count && expr_may_fail(condition)) &&
+            !(forms_groups && expr_any(condition, may_split_group, NULL));
         TRY_OR_NULL(moves
                         ? append_factored(planner, &below, expr_simplify(&planner->exprs, restated))
                         : append_expr(planner, &above, condition));

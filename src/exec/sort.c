@@ -88,6 +88,25 @@ static Status select_contenders(void *owner, Worker *worker, const Batch *keys, 
     return STATUS_OK;
 }
 
+/* For the rows that tie on the first column. */
+static Status select_winners(void *owner, Worker *worker, const Batch *keys, uint32_t *rows,
+                             uint32_t *count)
+{
+    const Ordering *ordering = owner;
+    const String *cutoff = ordering->cutoffs[worker->index].key;
+    const Vector *encoded = NULL;
+    if (cutoff) {
+        NEED(encoded = sort_keys_encode(keys, ordering->plan->sort.keys.items, worker->scratch,
+                                        worker->error));
+    }
+    *count = 0;
+    for (uint32_t row = 0; row < keys->row_count; row++) {
+        rows[*count] = row;
+        *count += !encoded || string_compare(vector_value(encoded, row), cutoff) < 0;
+    }
+    return STATUS_OK;
+}
+
 static const String *cutoff_of(void *owner, const Worker *worker)
 {
     return ((const Ordering *)owner)->cutoffs[worker->index].key;
@@ -180,6 +199,11 @@ Status execute_sort(Execution *execution, Plan *plan, Operator *consumer)
         NEED(ordering.cutoffs =
                  ARENA_NEW(arena, Cutoff, execution->worker_count, execution->error));
         ordering.step.end_morsel = end_top_morsel;
+        /* The later offer runs first. */
+        if (values.count > 1) {
+            TRY(sieve_offer(execution, input, &values, true,
+                            (Sieve){select_winners, &ordering, .most_percent = 100}));
+        }
         TRY(sieve_offer(execution, input, &(ExprList){values.items, 1}, true,
                         (Sieve){select_contenders, &ordering, .most_percent = 50,
                                 .order = &plan->sort.keys, .cutoff = cutoff_of}));

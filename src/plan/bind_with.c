@@ -127,6 +127,27 @@ static bool is_costly(const Plan *plan, int32_t *budget)
     return false;
 }
 
+static bool is_literal(const Expr *expr, void *unused)
+{
+    return expr->kind == EXPR_LITERAL;
+}
+
+/* A few columns of a join that is filtered by constants are likely to be cheaper to keep than to
+ * make again. */
+static bool is_narrow_join(const Plan *plan)
+{
+    enum { MOST_COLUMNS = 16 };
+    if (plan->outputs.count > MOST_COLUMNS) return false;
+    while (plan->kind == PLAN_PROJECT) {
+        plan = plan->inputs.items[0];
+    }
+    if (plan->kind != PLAN_FILTER || plan->inputs.items[0]->kind != PLAN_JOIN) return false;
+    for (uint32_t i = 0; i < plan->conditions.count; i++) {
+        if (expr_any(plan->conditions.items[i], is_literal, NULL)) return true;
+    }
+    return false;
+}
+
 /* Each use of a cheap table gets a plan of its own, into which its filters can sink. One that is
  * costly, or may give other rows each time, is computed once; unless it names an outer query. */
 static Status define_common_table(Binder *binder, const CommonTable *table)
@@ -142,7 +163,8 @@ static Status define_common_table(Binder *binder, const CommonTable *table)
     for (const Subquery *open = binder->open_subquery; open; open = open->enclosing) {
         if (plan_uses(plan, &open->join.parameters)) return STATUS_OK;
     }
-    if (!plan_is_volatile(plan) && !is_costly(plan, &(int32_t){MOST_NODES_TO_REPEAT}))
+    if (!plan_is_volatile(plan) && !is_costly(plan, &(int32_t){MOST_NODES_TO_REPEAT}) &&
+        !(table->seems_reused && is_narrow_join(plan)))
         return STATUS_OK;
     NEED(scope->shared = plan_share(planner, plan));
     scope->shared->may_merge = !scope->shared->is_volatile;

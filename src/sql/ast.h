@@ -132,6 +132,7 @@ typedef struct {
     const Relation *query;
     bool may_recur;    /* WITH RECURSIVE */
     int64_t max_level; /* MAX RECURSION LEVEL, or -1. */
+    bool seems_reused; /* Only a guess, from the words that follow. */
 } CommonTable;
 
 typedef enum {

@@ -235,6 +235,16 @@ const Relation *parse_order(Parser *parser, const Relation *input)
     return query;
 }
 
+static bool is_named_twice(const Token *token, Text name)
+{
+    int count = 0;
+    for (; token->kind != TOKEN_END && count < 2; token++) {
+        count += token->text.length == name.length && text_equal_folded(token->text, name) &&
+                 !phrase_at(token + 1, ".") && !phrase_at(token - 1, "AS");
+    }
+    return count == 2;
+}
+
 static Status parse_common_table(Parser *parser, Relation *with, bool may_recur)
 {
     CommonTable table = {
@@ -252,6 +262,7 @@ static Status parse_common_table(Parser *parser, Relation *with, bool may_recur)
     if (parser_accept(parser, "MAX RECURSION LEVEL")) TRY(parse_count(parser, &table.max_level));
     parser_accept(parser, "AS");
     NEED(table.query = parse_parenthesized_query(parser));
+    table.seems_reused = is_named_twice(parser->token, text_of(table.name));
     return LIST_APPEND(parser->arena, parser->error, &with->common_tables, table);
 }
 

@@ -130,6 +130,18 @@ static Status narrow_outer_join(Planner *planner, Plan *plan, const Expr *condit
     return STATUS_OK;
 }
 
+/* An inner join's condition stays with it, but narrows the outer joins below it too. */
+static Status narrow_joins_below(Planner *planner, const Plan *plan, const Expr *condition)
+{
+    for (uint32_t i = 0; i < plan->inputs.count; i++) {
+        Plan *input = plan->inputs.items[i];
+        if (input->kind != PLAN_JOIN || !uses_any(condition, &input->outputs)) continue;
+        TRY(narrow_outer_join(planner, input, condition));
+        TRY(narrow_joins_below(planner, input, condition));
+    }
+    return STATUS_OK;
+}
+
 /* A condition that the mark be true makes a semi join; that of EXISTS be false, an anti join. */
 static bool absorb_mark_test(Join *join, const Expr *condition)
 {
@@ -222,6 +234,9 @@ static Plan *push_through_join(Planner *planner, Plan *plan, const ExprList *inc
         TRY_OR_NULL(distribute(planner, &to, (const bool[]){!keeps_right, !keeps_left},
                                filters.items[i],
                                join->kind == JOIN_INNER ? &join->conditions : &above));
+    }
+    for (uint32_t i = 0; join->kind == JOIN_INNER && i < join->conditions.count; i++) {
+        TRY_OR_NULL(narrow_joins_below(planner, plan, join->conditions.items[i]));
     }
     TRY_OR_NULL(push_to_input(planner, plan, 0, &to.sides[0]));
     TRY_OR_NULL(push_to_input(planner, plan, 1, &to.sides[1]));

@@ -10,7 +10,7 @@ enum {
     MOST_PASSES = 64,
     MOST_DEFERRED_WORDS = 4,         /* Copying a wider key costs more than a miss in the cache. */
     CACHED_BATCHES = 32,             /* Of groups. */
-    MOST_DEFERRED_BYTES = 256 << 20, /* For each worker. */
+    MOST_DEFERRED_BYTES = 512 << 20, /* For each worker. */
     MOST_PARTITION_BITS = 32 - PARTITION_SHIFT
 };
 

@@ -1,18 +1,23 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.24)
 project(silt VERSION 0.1.0 LANGUAGES C)
 
 set(SILT_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize= takes them")
 option(SILT_STATIC "Link the libraries into the program, which starts it sooner" ON)
 option(SILT_TESTS "Build the unit tests" OFF)
+option(SILT_WERROR "Make warnings errors" ON)
+option(SILT_PYTHON "Build the Python package, into python/silt of the build folder" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${SILT_WERROR})
 
 # Assertions stay on in every build: they guard users' data, and none is in an inner loop.
 add_compile_definitions(_GNU_SOURCE SILT_VERSION="${PROJECT_VERSION}")
 add_compile_options(
-    -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
     -Wno-unused-parameter -Wno-missing-field-initializers
     # Vectors are moved as integers of their width, whatever they hold.
     -fno-strict-aliasing
@@ -24,7 +29,7 @@ if(SILT_SANITIZE)
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${SILT_SANITIZE})
 else()
-    add_compile_options(-O2 -g)
+    add_compile_options(-O2 -g -UNDEBUG)
 endif()
 
 find_package(Threads REQUIRED)
@@ -39,7 +44,7 @@ pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 add_library(libsilt STATIC ${library_sources})
-set_target_properties(libsilt PROPERTIES OUTPUT_NAME silt)
+set_target_properties(libsilt PROPERTIES OUTPUT_NAME silt_engine)
 target_include_directories(libsilt PUBLIC include PRIVATE src ${LOADED_INCLUDE_DIRS})
 target_link_libraries(libsilt PUBLIC PkgConfig::LIBRARIES BZip2::BZip2 Threads::Threads m
                       ${CMAKE_DL_LIBS})
@@ -51,12 +56,19 @@ if(NOT SILT_SANITIZE)
 endif()
 if(kernel_sources AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_library(avx2_kernels OBJECT ${kernel_sources})
-    target_include_directories(avx2_kernels PRIVATE src)
+    target_include_directories(avx2_kernels PRIVATE include src)
     target_link_libraries(avx2_kernels PRIVATE PkgConfig::LIBRARIES)
     target_compile_definitions(avx2_kernels PRIVATE SILT_AVX2_PASS)
     target_compile_options(avx2_kernels PRIVATE -mavx2 -mbmi -mbmi2 -mpopcnt -mpclmul)
     target_sources(libsilt PRIVATE $<TARGET_OBJECTS:avx2_kernels>)
 endif()
+
+# The library that users link: the engine and the ADBC driver.
+file(GLOB adbc_sources CONFIGURE_DEPENDS adbc/*.c)
+add_library(shared SHARED ${adbc_sources})
+target_link_libraries(shared PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,libsilt>")
+set_target_properties(shared PROPERTIES OUTPUT_NAME silt EXPORT_NAME silt)
+target_include_directories(shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
 file(GLOB shell_sources CONFIGURE_DEPENDS shell/*.c)
 add_executable(silt ${shell_sources})
@@ -78,6 +90,13 @@ if(SILT_STATIC AND HAS_ARCHIVES)
     target_link_libraries(silt PRIVATE $<TARGET_FILE:libsilt> ${archives})
 else()
     target_link_libraries(silt PRIVATE libsilt PkgConfig::EDIT)
+endif()
+
+if(SILT_PYTHON)
+    include(cmake/python.cmake)
+endif()
+if(NOT SKBUILD)
+    include(cmake/install.cmake)
 endif()
 
 # bench/engines.py builds these.

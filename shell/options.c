@@ -24,6 +24,7 @@ static const char help[] =
     "      --param NAME=VALUE   give :NAME a string value; may be repeated\n"
     "      --threads N          use N threads; the default is one per core\n"
     "      --memory-limit SIZE  stay within SIZE, such as 500MB or 2GB\n"
+    "      --read-only          refuse every statement that would write\n"
     "      --timer              show how long each statement took\n"
     "      --fail-on-rows       exit with 1 if the last result has rows\n"
     "  -h, --help               show this help\n"
@@ -50,6 +51,7 @@ enum {
     OPTION_PARAMETER,
     OPTION_THREADS,
     OPTION_MEMORY_LIMIT,
+    OPTION_READ_ONLY,
     OPTION_TIMER,
     OPTION_FAIL_ON_ROWS,
     OPTION_ONCE,
@@ -65,6 +67,7 @@ static const struct option long_options[] = {
     {"param", required_argument, NULL, OPTION_PARAMETER},
     {"threads", required_argument, NULL, OPTION_THREADS},
     {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},
+    {"read-only", no_argument, NULL, OPTION_READ_ONLY},
     {"timer", no_argument, NULL, OPTION_TIMER},
     {"fail-on-rows", no_argument, NULL, OPTION_FAIL_ON_ROWS},
     {"once", no_argument, NULL, OPTION_ONCE},
@@ -145,6 +148,8 @@ static ExitStatus apply(int option, const char *value, SiltSession *session, Opt
         return EXIT_OK;
     case 'w':
         return set(session, "--warehouse", "silt.warehouse", value);
+    case OPTION_READ_ONLY:
+        return set(session, "--read-only", "silt.readOnly", "true");
     case 'o':
         if (out->output_path) return wrong_call("-o can be given only once");
         out->output_path = value;

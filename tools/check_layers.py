@@ -64,7 +64,7 @@ def faults(source: Path) -> Iterator[str]:
 def main() -> int:
     sources = [
         path
-        for folder in ("include", "src", "shell")
+        for folder in ("include", "src", "shell", "adbc", "python")
         for path in sorted((ROOT / folder).rglob("*"))
         if path.suffix in (".c", ".h", ".inc")
     ]

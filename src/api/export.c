@@ -79,8 +79,7 @@ static Status run_export(Export *export, Text sql)
 {
     SiltSession *session = export->session;
     export->receiver = (Receiver){begin, receive, finish};
-    session->result_rows = 0;
-    return command_execute(&session->state, sql, &export->receiver, &session->error);
+    return api_execute(session, sql, &export->receiver, &session->error);
 }
 
 typedef struct {
@@ -104,6 +103,7 @@ static Status finish_handing_over(StoreWriter *writer, Error *error)
 SiltStatus silt_export(SiltSession *session, const char *sql, size_t length, const char *format,
                        SiltBytesHandler handler, void *context)
 {
+    if (api_begin_statement(session) != STATUS_OK) return SILT_ERROR;
     HandlerWriter target = {{hand_over, finish_handing_over}, handler, context};
     Export export = {.session = session,
                      .format = find_format(format, &session->error),
@@ -117,12 +117,18 @@ SiltStatus silt_export(SiltSession *session, const char *sql, size_t length, con
 static Status export_to_file(SiltSession *session, Text sql, const char *path, Arena *arena)
 {
     Error *error = &session->error;
+    TRY(api_begin_statement(session));
     Store *store = session->state.runtime.store;
     NEED(path = path_resolve(path, arena, error));
     const char *dot = strrchr(path_name(path), '.');
     Export export = {.session = session, .format = find_format(dot ? dot + 1 : "", error)};
     NEED(export.format);
-    TRY(store->create(store, path, PUT_REPLACE, arena, &export.target, error));
+    /* The application names this file, and not the statement. */
+    const bool is_read_only = store->runtime->is_read_only;
+    store->runtime->is_read_only = false;
+    const Status created = store->create(store, path, PUT_REPLACE, arena, &export.target, error);
+    store->runtime->is_read_only = is_read_only;
+    TRY(created);
     TRY(run_export(&export, sql));
     if (export.writer) return STATUS_OK;
     session->state.runtime.canceled = false;

@@ -47,15 +47,16 @@ SiltStatus silt_execute(SiltSession *session, const char *sql, size_t length,
                         SiltRowsHandler handler, void *context)
 {
     SiltRows rows = {{begin, receive, finish}, session, handler, context};
-    session->result_rows = 0;
-    return api_status(session, command_execute(&session->state, (Text){sql, length}, &rows.receiver,
-                                               &session->error));
+    if (api_begin_statement(session) != STATUS_OK) return SILT_ERROR;
+    return api_status(session,
+                      api_execute(session, (Text){sql, length}, &rows.receiver, &session->error));
 }
 
 SiltStatus silt_run_pipeline(SiltSession *session, const char *script, size_t length, bool once,
                              SiltRowsHandler handler, void *context)
 {
     SiltRows rows = {{begin, receive, finish}, session, handler, context};
+    if (api_begin_statement(session) != STATUS_OK) return SILT_ERROR;
     const Status status = pipeline_run(&session->state, (Text){script ? script : "", length}, once,
                                        &rows.receiver, &session->error);
     session->result_rows = 0;

@@ -1,6 +1,7 @@
 /* silt.c: sessions, settings and errors of the public interface. */
-#include "api/api.h"
+#include "api/result.h"
 #include "delta/transaction.h"
+#include "format/arrow/frame.h"
 #include "sql/lexer.h"
 #include "sql/redact.h"
 
@@ -22,26 +23,85 @@ SiltSession *silt_open(void)
 
 void silt_close(SiltSession *session)
 {
-    if (session) session_close(&session->state);
+    if (!session) return;
+    result_set_aside(session, READ_AHEAD_BYTES);
+    session_close(&session->state);
     free(session);
+}
+
+Status api_enter(SiltSession *session)
+{
+    enum { MOST_SET_ASIDE_BYTES = 1 << 30 };
+    if (result_is_calling(session)) {
+        return FAIL(&session->error, ERROR_SESSION_BUSY,
+                    "a stream or a handler cannot use the session whose statement calls it");
+    }
+    result_set_aside(session, MIN(session->state.memory.limit / 4, MOST_SET_ASIDE_BYTES));
+    return STATUS_OK;
+}
+
+Status api_begin_statement(SiltSession *session)
+{
+    TRY(api_enter(session));
+    session->result_rows = 0;
+    session->changed_rows = -1;
+    session->is_canceled = false;
+    return STATUS_OK;
+}
+
+Status api_execute(SiltSession *session, Text sql, Receiver *receiver, Error *error)
+{
+    TRY(command_execute(&session->state, sql, receiver, error));
+    const int64_t changed = session->state.changed_rows;
+    if (changed >= 0) session->changed_rows = MAX(session->changed_rows, 0) + changed;
+    return STATUS_OK;
+}
+
+void api_redact(Error *error)
+{
+    redact_urls(error->message, strlen(error->message));
+    redact_urls(error->hint, strlen(error->hint));
 }
 
 SiltStatus api_status(SiltSession *session, Status status)
 {
     if (status == STATUS_OK) return SILT_OK;
-    redact_urls(session->error.message, strlen(session->error.message));
-    redact_urls(session->error.hint, strlen(session->error.hint));
+    api_redact(&session->error);
     return error_is_conflict(session->error.error_class) ? SILT_CONFLICT : SILT_ERROR;
 }
 
 SiltStatus silt_set(SiltSession *session, const char *name, const char *value)
 {
+    if (api_enter(session) != STATUS_OK) return SILT_ERROR;
     return api_status(session, session_set(&session->state, name, value, &session->error));
 }
 
 SiltStatus silt_bind(SiltSession *session, const char *name, const char *value)
 {
+    if (api_enter(session) != STATUS_OK) return SILT_ERROR;
     return api_status(session, session_bind(&session->state, name, value, &session->error));
+}
+
+/* The stream is read last, since it may be this session's own open result. */
+static Status register_stream(SiltSession *session, const char *name,
+                              struct ArrowArrayStream *stream, bool keep)
+{
+    Session *state = &session->state;
+    TRY(api_enter(session));
+    if (stream) {
+        Frame *frame = frame_create(&state->memory, stream, keep, &session->error);
+        return session_register(state, name, frame, &session->error);
+    }
+    session_unregister(state, name);
+    return STATUS_OK;
+}
+
+SiltStatus silt_register(SiltSession *session, const char *name, struct ArrowArrayStream *stream,
+                         bool keep)
+{
+    const Status status = register_stream(session, name, stream, keep);
+    if (stream && stream->release) stream->release(stream);
+    return api_status(session, status);
 }
 
 static void pass_warning(void *context, const char *message)
@@ -56,14 +116,22 @@ static void pass_warning(void *context, const char *message)
 void silt_on_warning(SiltSession *session, void (*warn)(void *context, const char *message),
                      void *context)
 {
+    if (api_enter(session) != STATUS_OK) return;
     session->warn = warn;
     session->warn_context = context;
     session->state.runtime.warn = warn ? pass_warning : NULL;
     session->state.runtime.warn_context = session;
 }
 
+void silt_on_wait(SiltSession *session, SiltWaitHandler handler, void *context)
+{
+    session->on_wait = handler;
+    session->wait_context = context;
+}
+
 void silt_cancel(SiltSession *session)
 {
+    session->is_canceled = true;
     session->state.runtime.canceled = true;
 }
 
@@ -107,4 +175,9 @@ void silt_redact(char *sql, size_t length)
 uint64_t silt_result_rows(const SiltSession *session)
 {
     return session->result_rows;
+}
+
+int64_t silt_changed_rows(const SiltSession *session)
+{
+    return session->changed_rows;
 }

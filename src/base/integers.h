@@ -11,6 +11,13 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read in the
 __extension__ typedef __int128 Int128 __attribute__((aligned(8)));
 __extension__ typedef unsigned __int128 UInt128 __attribute__((aligned(8)));
 
+static inline uint16_t load_uint16(const void *bytes)
+{
+    uint16_t value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
 static inline uint32_t load_uint32(const void *bytes)
 {
     uint32_t value;

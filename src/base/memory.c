@@ -1,6 +1,8 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* Precedes each allocation, so that freeing needs nothing but the pointer. */
 typedef struct {
@@ -63,10 +65,24 @@ void *memory_resize(Memory *memory, void *bytes, size_t size, Error *error)
     return resized;
 }
 
+void memory_expect_writes(void *bytes, size_t size)
+{
+#ifdef MADV_POPULATE_WRITE
+    const size_t into_page = (uintptr_t)bytes % (size_t)getpagesize();
+    madvise((char *)bytes - into_page, size + into_page, MADV_POPULATE_WRITE);
+#endif
+}
+
+void *memory_disown(void *bytes)
+{
+    Header *header = bytes ? (Header *)bytes - 1 : NULL;
+    if (!header || !header->memory) return bytes;
+    atomic_fetch_sub_explicit(&header->memory->used, header->size, memory_order_relaxed);
+    header->memory = NULL;
+    return bytes;
+}
+
 void memory_free(void *bytes)
 {
-    if (!bytes) return;
-    Header *header = (Header *)bytes - 1;
-    atomic_fetch_sub_explicit(&header->memory->used, header->size, memory_order_relaxed);
-    free(header);
+    if (bytes) free((Header *)memory_disown(bytes) - 1);
 }

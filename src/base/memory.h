@@ -27,6 +27,14 @@ MUST_CHECK void *memory_allocate_zeroed(Memory *memory, size_t size, Error *erro
 /* Like realloc: `bytes` may be NULL, and stays valid on failure. */
 MUST_CHECK void *memory_resize(Memory *memory, void *bytes, size_t size, Error *error);
 
+/* Says that these bytes are about to be written. The kernel maps many pages at once faster than it
+ * does each at its first touch. */
+void memory_expect_writes(void *bytes, size_t size);
+
+/* Stops counting an allocation, so that it may outlive its Memory. Gives `bytes`, which may be NULL
+ * and cannot be resized any more. */
+void *memory_disown(void *bytes);
+
 /* Accepts NULL. */
 void memory_free(void *bytes);
 

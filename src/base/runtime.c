@@ -9,6 +9,12 @@ Status runtime_check_canceled(Runtime *runtime, Error *error)
     return FAIL(error, ERROR_OPERATION_CANCELED, "the statement was canceled");
 }
 
+Status runtime_check_writable(const Runtime *runtime, Error *error)
+{
+    if (!runtime->is_read_only) return STATUS_OK;
+    return FAIL(error, ERROR_READ_ONLY_SESSION, "this session is read-only");
+}
+
 uint64_t runtime_new_identity(Runtime *runtime)
 {
     return atomic_fetch_add_explicit(&runtime->last_identity, 1, memory_order_relaxed) + 1;

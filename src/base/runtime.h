@@ -23,6 +23,7 @@ typedef struct {
     ColumnCache *column_cache; /* NULL until a table is cached. */
     const TimeZone *time_zone; /* NULL is UTC. */
     bool use_avx2;
+    bool is_read_only;
     uint32_t batch_rows;      /* What sources emit: BATCH_ROWS, or fewer to test the seams. */
     int64_t statement_micros; /* When the statement began; its `current_timestamp`. */
     const char *user_name;
@@ -45,6 +46,9 @@ typedef struct {
 
 /* Fails once the user has asked to stop. Long loops call it once a batch, file or block. */
 MUST_CHECK Status runtime_check_canceled(Runtime *runtime, Error *error);
+
+/* Fails in a read-only session. */
+MUST_CHECK Status runtime_check_writable(const Runtime *runtime, Error *error);
 
 /* A number above 0 that this runtime has not given before. */
 uint64_t runtime_new_identity(Runtime *runtime);

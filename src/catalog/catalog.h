@@ -66,6 +66,8 @@ typedef struct {
     const Type *schema; /* With the partition columns last. A view may have none. */
     NameList partitioned_by;
 
+    struct Frame *frame; /* Of a temporary view over the application's rows, which owns it. */
+
     /* VIEW and FUNCTION */
     const char *sql;           /* The query; or what follows a function's name. */
     NameList columns;          /* The names of its result's columns. */

@@ -137,6 +137,7 @@ static Status open_file(Store *store, const FileInfo *file, Arena *arena, const 
 static Status create_file(Store *store, const char *path, PutMode mode, Arena *arena,
                           StoreWriter **out, Error *error)
 {
+    TRY(runtime_check_writable(store->runtime, error));
     Place place;
     TRY(locate(store, path, arena, &place, error));
     Store *local = ((Router *)store)->local;
@@ -182,6 +183,7 @@ static Status list_files(Store *store, const char *folder, ListOptions options, 
 static Status remove_places(Store *store, const char *const *paths, size_t count, Arena *scratch,
                             Error *error)
 {
+    TRY(runtime_check_writable(store->runtime, error));
     Place *places = ARENA_ARRAY(scratch, Place, count, error);
     NEED(places);
     for (size_t i = 0; i < count; i++) {

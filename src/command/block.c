@@ -17,13 +17,17 @@ struct Block {
 static void end_block(Session *session)
 {
     session->block = NULL;
+    session->awaits_rollback = false;
     arena_release(&session->block_arena);
 }
 
 void block_abandon(Session *session, const char *reason)
 {
     if (!session->block) return;
+    const bool has_written = session->block->written;
     end_block(session);
+    if (session->begins_blocks && !has_written) return;
+    session->awaits_rollback = session->begins_blocks;
     runtime_warn(&session->runtime, "the transaction was rolled back, as %s", reason);
 }
 
@@ -77,7 +81,18 @@ static bool can_take_part(const Statement *statement)
 
 Status block_enter(Command *command, const Statement *statement, Text sql)
 {
-    const Block *block = command->session->block;
+    const Session *session = command->session;
+    const bool changes_rows = statement_changes_rows(statement);
+    if (session->awaits_rollback && (changes_rows || statement->kind == STATEMENT_COMMIT ||
+                                     statement->kind == STATEMENT_BEGIN)) {
+        error_set(command->error, ERROR_INVALID_TRANSACTION_STATE,
+                  "an error has undone the transaction's changes");
+        error_hint(command->error, "Roll back, and then make them again.");
+        return STATUS_FAILED;
+    }
+    if (session->begins_blocks && changes_rows && !session->block)
+        TRY(command_begin(command, statement));
+    const Block *block = session->block;
     if (!block) return STATUS_OK;
     if (!can_take_part(statement)) {
         const Text rest = text_slice(sql, (size_t)statement->position, sql.length);
@@ -199,6 +214,7 @@ static Status commit_block(Command *command, const Block *block)
 Status command_commit(Command *command, const Statement *statement)
 {
     const Block *block = command->session->block;
+    if (!block && command->session->begins_blocks) return STATUS_OK;
     if (!block) {
         return FAIL(command->error, ERROR_INVALID_TRANSACTION_STATE,
                     "there is no transaction to commit; an error rolls one back");

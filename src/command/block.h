@@ -1,7 +1,8 @@
 /* block.h: the statements between BEGIN and COMMIT.
  *
  * A block sees each table at the version at which it first met it, with its own changes on top. It
- * writes one table, and checks its reads of that one when it commits. */
+ * writes one table, and checks its reads of that one when it commits. With autocommit off, a change
+ * of rows begins one. */
 #ifndef SILT_COMMAND_BLOCK_H
 #define SILT_COMMAND_BLOCK_H
 

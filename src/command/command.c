@@ -16,6 +16,9 @@ static Status command_query(Command *command, const Statement *statement)
 static CommandFunction *const commands[STATEMENT_KIND_COUNT] = {
     [STATEMENT_QUERY] = command_query,
     [STATEMENT_EXPLAIN] = command_explain,
+    [STATEMENT_SHOW_SPLITS] = command_show_splits,
+    [STATEMENT_RUN_SPLIT] = command_run_split,
+    [STATEMENT_COMMIT_SPLITS] = command_commit_splits,
     [STATEMENT_SET] = command_set,
     [STATEMENT_RESET] = command_reset,
     [STATEMENT_DECLARE] = command_declare,
@@ -148,6 +151,7 @@ static Status run_statement(Command *command, Text sql, Receiver *receiver)
     const Type *schema = plan_schema(planner, command->result);
     Plan *plan = schema ? optimize(planner, command->result) : NULL;
     NEED(plan);
+    if (!receiver) return execute_for_receiver(command->execution, plan, NULL);
     TRY(receiver->begin(receiver, schema, command->arena, command->error));
     TRY(execute_for_receiver(command->execution, plan, receiver));
     return receiver->finish(receiver, command->error);
@@ -202,11 +206,15 @@ Status command_execute(Session *session, Text sql, Receiver *receiver, Error *er
     runtime->progress_total = 0;
     runtime->store_requests = 0;
     session->memory.peak = session->memory.used;
+    session->changed_rows = -1;
 
     Arena arena = {.memory = &session->memory};
     Command command = {binder_start(runtime, &session->environment, &arena, error), session,
                        runtime, &arena, error};
     Status status = run_statement(&command, sql, receiver);
+    if (status != STATUS_OK && receiver && receiver->is_satisfied &&
+        error->error_class == ERROR_OPERATION_CANCELED)
+        status = STATUS_OK;
     if (status == STATUS_OK) status = block_leave(&command);
     session->last_metrics = gather_metrics(&command);
     arena_release(&arena);

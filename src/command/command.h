@@ -10,6 +10,7 @@
 #include "exec/execute.h"
 
 typedef struct Flow Flow;
+typedef struct Sharing Sharing;
 typedef struct Turn Turn;
 
 typedef struct {
@@ -22,8 +23,9 @@ typedef struct {
     Plan *result;
     ApplicationVersion application; /* Of an idempotent write; else its name is NULL. */
     bool is_reading_catalog;        /* For information_schema. */
-    Flow *flow; /* The batch that its write completes, or NULL; see stream/flow.h. */
-    Turn *turn; /* NULL unless a pipeline runs it; likewise. */
+    Flow *flow;             /* The batch that its write completes, or NULL; see stream/flow.h. */
+    Turn *turn;             /* NULL unless a pipeline runs it; likewise. */
+    const Sharing *sharing; /* NULL unless it is done in splits; see splits.h. */
 } Command;
 
 static inline Command *command_of(Binder *binder)
@@ -31,7 +33,8 @@ static inline Command *command_of(Binder *binder)
     return (Command *)binder;
 }
 
-/* Parses and runs a statement, and hands its result, if it has one, to `receiver`. */
+/* Parses and runs a statement, and hands its result, if it has one, to `receiver` unless that is
+ * NULL. */
 MUST_CHECK Status command_execute(Session *session, Text sql, Receiver *receiver, Error *error);
 
 /* Runs a statement that is parsed already. Its rows, if it has any, are left in `result`. */
@@ -62,6 +65,7 @@ CommandFunction command_insert, command_truncate, command_write_directory;
 CommandFunction command_update, command_delete, command_merge;
 CommandFunction command_cache, command_uncache, command_clear_cache;
 CommandFunction command_restore;
+CommandFunction command_show_splits, command_run_split, command_commit_splits;
 CommandFunction command_refresh_kept_table, command_create_flow, command_copy_into;
 CommandFunction command_show_streams;
 CommandFunction command_reorg, command_optimize;

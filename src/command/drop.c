@@ -1,14 +1,6 @@
 /* drop.c: DROP TABLE and DROP VIEW. As in Spark, either drops a temporary view first. */
 #include "command/catalog_names.h"
 
-static void drop_temporary(Command *command, const char *name)
-{
-    EntryList *views = &command->session->environment.temporary_views;
-    CatalogEntry *view = find_temporary_view(command, name);
-    const CatalogEntry *last = &views->items[--views->count];
-    memmove(view, view + 1, (size_t)(last - view) * sizeof *view);
-}
-
 static Status drop(Command *command, const Statement *statement, bool wants_view)
 {
     Binder *binder = &command->binder;
@@ -21,7 +13,7 @@ static Status drop(Command *command, const Statement *statement, bool wants_view
                          "DROP takes a name, not a path; to be rid of %s, delete its files",
                          entry->location);
     }
-    if (found.is_temporary) drop_temporary(command, entry->name);
+    if (found.is_temporary) session_unregister(command->session, entry->name);
     if (found.is_temporary || entry->kind == ENTRY_NONE) return STATUS_OK;
     if ((entry->kind == ENTRY_VIEW) != wants_view) {
         return BIND_FAIL(binder, position, ERROR_WRONG_COMMAND_FOR_OBJECT_TYPE,

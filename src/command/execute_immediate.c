@@ -33,7 +33,9 @@ static const Vector *evaluate_identifier(void *state, const Node *node)
 
 SqlInputs command_inputs(Command *command)
 {
-    return (SqlInputs){.parameters = command->session->parameters,
+    const Session *session = command->session;
+    return (SqlInputs){.parameters = session->bound ? *session->bound : session->parameters,
+                       .has_places = session->bound != NULL,
                        .evaluate = evaluate_identifier,
                        .state = &command->binder};
 }

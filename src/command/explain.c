@@ -7,7 +7,7 @@
 
 Status command_explain(Command *command, const Statement *statement)
 {
-    const Statement *explained = statement->explained;
+    const Statement *explained = statement->inner;
     if (explained->kind != STATEMENT_QUERY) {
         return BIND_FAIL(&command->binder, explained->position, ERROR_UNSUPPORTED_FEATURE,
                          "EXPLAIN takes only a query");

@@ -317,6 +317,7 @@ static Status finish(Merge *merge, const Change *change, uint64_t source_millis)
     result_integer(&result, (int64_t)deleted);
     result_integer(&result, (int64_t)inserted);
     TRY(result_finish(&result));
+    write->command->session->changed_rows = (int64_t)(updated + deleted + inserted);
     Flow *flow = write->command->flow;
     if (flow) flow_set_row_count(flow, updated + deleted + inserted);
     /* A flow commits its new position even if no row has changed. */

@@ -3,18 +3,12 @@
 
 #include "command/change.h"
 #include "command/cluster_keys.h"
+#include "command/settings.h"
+#include "command/splits.h"
 #include "delta/table_properties.h"
 #include "exec/curve.h"
 
 enum { TARGET_SIZE = 1 << 30, AUTOMATIC_TARGET_SIZE = 128 << 20, AUTOMATIC_FILE_COUNT = 50 };
-
-/* Settings are checked when they are set. */
-static uint64_t size_setting(const Runtime *runtime, const char *name, uint64_t otherwise)
-{
-    const char *value = runtime_setting(runtime, name);
-    uint64_t size;
-    return value && parse_byte_size(text_of(value), &size) ? size : otherwise;
-}
 
 /* The table's own target size goes before the setting. */
 static uint64_t choose_target_size(Write *write, const char *setting, uint64_t otherwise)
@@ -37,6 +31,12 @@ static Status rewrite_bins(const Optimization *optimization)
     Write *write = optimization->write;
     Command *command = write->command;
     const BinList *bins = &optimization->bins;
+    for (uint32_t i = 0; i < bins->count; i++) {
+        const PositionList *files = &bins->items[i].files;
+        for (uint32_t j = 0; j < files->count; j++) {
+            TRY(transaction_remove_file(write->transaction, files->items[j], command->error));
+        }
+    }
     if (optimization->keys.count == 0)
         return compact_bins(optimization->table, bins, write->files, command->error);
     if (!optimization->is_zorder) {
@@ -55,16 +55,13 @@ static Status run_optimization(Optimization *optimization)
     Write *write = optimization->write;
     Error *error = write->command->error;
     TRY(choose_bins(optimization));
+    const SharingStep step = sharing_step(write->command);
+    if (step == SHARING_PLAN) return sharing_show_bins(optimization);
     transaction_keep_data(write->transaction);
-    for (uint32_t i = 0; i < optimization->bins.count; i++) {
-        const PositionList *files = &optimization->bins.items[i].files;
-        for (uint32_t j = 0; j < files->count; j++) {
-            TRY(transaction_remove_file(write->transaction, files->items[j], error));
-        }
-    }
-    TRY(rewrite_bins(optimization));
+    TRY(step == SHARING_COMMIT ? sharing_take_outcomes(write) : rewrite_bins(optimization));
+    if (step == SHARING_RUN) return sharing_show_outcome(write);
     TRY(report_optimization(optimization));
-    if (optimization->bins.count == 0) return STATUS_OK;
+    if (!transaction_has_changes(write->transaction)) return STATUS_OK;
     /* It read only the files that it removes, so others' appends are no conflict. */
     return transaction_commit(write->transaction, &write->operation, NULL, error);
 }

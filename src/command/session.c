@@ -3,6 +3,7 @@
 #include "command/block.h"
 #include "command/settings.h"
 #include "command/stream/flow.h"
+#include "format/arrow/frame.h"
 
 Status session_open(Session *session, Error *error)
 {
@@ -49,6 +50,9 @@ void session_close(Session *session)
     block_abandon(session, "the session ended without COMMIT");
     for (uint32_t i = 0; i < session->environment.variables.count; i++) {
         arena_release(&session->environment.variables.items[i].arena);
+    }
+    for (uint32_t i = 0; i < session->environment.temporary_views.count; i++) {
+        frame_free(session->environment.temporary_views.items[i].frame);
     }
     recent_forget(&session->recent);
     arena_release(&session->pool_arena);

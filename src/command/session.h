@@ -28,9 +28,13 @@ typedef struct {
     Environment environment;
     Recent recent;
     SqlParameters parameters;
+    const SqlParameters *bound; /* Unless NULL, these serve instead, and for `?` too. */
     QueryMetrics last_metrics;
-    Block *block; /* The open transaction, or NULL. */
+    int64_t changed_rows; /* By the last statement, or -1 if it is of no kind that counts them. */
+    Block *block;         /* The open transaction, or NULL. */
     Arena block_arena;
+    bool begins_blocks;   /* Autocommit is off. */
+    bool awaits_rollback; /* Then, after a failure: what came before it must not seem committed. */
     KafkaConnections *kafka; /* NULL until the first use. */
 } Session;
 
@@ -40,6 +44,14 @@ void session_close(Session *session);
 
 /* Gives the parameter `:name` a string, or NULL. */
 MUST_CHECK Status session_bind(Session *session, const char *name, const char *value, Error *error);
+
+/* Makes a frame a temporary view, in the place of any of that name. It takes the frame over, even
+ * if it fails, and passes a NULL one on (view.c). */
+MUST_CHECK Status session_register(Session *session, const char *name, struct Frame *frame,
+                                   Error *error);
+
+/* Drops the temporary view of that name, if there is one (view.c). */
+void session_unregister(Session *session, const char *name);
 
 /* Changes a setting, or with a NULL `value`, gives it its default again. */
 MUST_CHECK Status session_set(Session *session, const char *name, const char *value, Error *error);

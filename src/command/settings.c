@@ -141,6 +141,31 @@ static Status set_staleness_limit(Session *session, const char *value, Error *er
                 value);
 }
 
+static Status fail_in_transaction(Error *error)
+{
+    return FAIL(error, ERROR_INVALID_TRANSACTION_STATE,
+                "the transaction must end first, with COMMIT or ROLLBACK");
+}
+
+static Status set_autocommit(Session *session, const char *value, Error *error)
+{
+    const bool begins_blocks = value && strcmp(value, "false") == 0;
+    if (begins_blocks != session->begins_blocks && (session->block || session->awaits_rollback))
+        return fail_in_transaction(error);
+    session->begins_blocks = begins_blocks;
+    return STATUS_OK;
+}
+
+/* It cannot be undone, and outlasts RESET. An open transaction would have files to delete. */
+static Status set_read_only(Session *session, const char *value, Error *error)
+{
+    if (!value) return STATUS_OK;
+    if (strcmp(value, "false") == 0) return runtime_check_writable(&session->runtime, error);
+    if (session->block) return fail_in_transaction(error);
+    session->runtime.is_read_only = true;
+    return STATUS_OK;
+}
+
 static Status check_codec(Session *session, const char *value, Error *error)
 {
     ParquetCompression compression;
@@ -184,6 +209,8 @@ static const Setting settings[] = {
     {"silt.userName", NULL, set_user_name},
     {"silt.batchRows", NULL, set_batch_rows},
     {"silt.kernels", "auto|portable", set_kernels},
+    {"silt.autocommit", "true|false", set_autocommit},
+    {"silt.readOnly", "false|true", set_read_only},
     {"silt.optimizer", "true|false"},
     {STORE_TIMEOUT_SETTING, NULL, check_count},
     {STORE_RETRIES_SETTING, NULL, check_count},
@@ -204,6 +231,7 @@ static const Setting settings[] = {
     {"optimize.maxFileSize", NULL, check_size},
     {"optimize.minFileSize", NULL, check_size},
     {"optimizeWrite.enabled", "false|true"},
+    {"files.maxPartitionBytes", NULL, check_size},
     {"files.maxRecordsPerFile", NULL, check_count},
     {"autoCompact.enabled", "false|true|auto|legacy"},
     {"autoCompact.maxFileSize", NULL, check_size},
@@ -319,7 +347,17 @@ Text setting_value(const Session *session, const char *name)
     const char *value = runtime_setting(&session->runtime, setting_short_name(name));
     if (value) return text_of(value);
     const Setting *setting = find_setting(name);
+    if (setting && setting->apply == set_read_only && session->runtime.is_read_only)
+        return text_of("true");
     if (setting && setting->apply == set_time_zone) return text_of(time_zone_name(NULL));
     if (!setting || !setting->choices || !*setting->choices) return text_of("<undefined>");
     return (Text){setting->choices, strcspn(setting->choices, "|")};
+}
+
+/* Settings are checked when they are set. */
+uint64_t size_setting(const Runtime *runtime, const char *name, uint64_t otherwise)
+{
+    const char *value = runtime_setting(runtime, name);
+    uint64_t size;
+    return value && parse_byte_size(text_of(value), &size) ? size : otherwise;
 }

@@ -21,4 +21,7 @@ const char *setting_short_name(const char *name);
 /* The value that was set, else a fixed default, else Spark's word for none. */
 Text setting_value(const Session *session, const char *name);
 
+/* `name` is as runtime_setting takes it. */
+uint64_t size_setting(const Runtime *runtime, const char *name, uint64_t otherwise);
+
 #endif

@@ -39,6 +39,7 @@ static Status finish(Target *target, const Change *change, const char *count_nam
         {"rewriteTimeMs", elapsed - scan_time},
     };
     TRY(write_metrics(write, metrics, COUNT_OF(metrics)));
+    write->command->session->changed_rows = (int64_t)row_count;
     Result result = result_begin(write->command, "num_affected_rows BIGINT");
     result_integer(&result, (int64_t)row_count);
     TRY(result_finish(&result));

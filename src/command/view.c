@@ -3,6 +3,7 @@
 #include "command/catalog_names.h"
 #include "command/plain_table.h"
 #include "delta/schema_json.h"
+#include "format/arrow/frame.h"
 #include "store/path.h"
 
 static Status check_columns(Command *command, const Statement *statement, const Plan *plan,
@@ -128,10 +129,12 @@ Status keep_temporary(Command *command, CatalogEntry *entry, EntryList *list,
     const EntryList *earlier = &session->environment.temporary_views;
     entry->temporary_views = (NameList){0};
     for (uint32_t i = 0; i < earlier->count; i++) {
-        TRY(LIST_APPEND(&session->arena, command->error, &entry->temporary_views,
-                        earlier->items[i].name));
+        const char *name = earlier->items[i].name;
+        if (earlier->items[i].frame) TRY(keep_string(&name, &session->arena, command->error));
+        TRY(LIST_APPEND(&session->arena, command->error, &entry->temporary_views, name));
     }
     if (!replaced) return LIST_APPEND(&session->arena, command->error, list, *entry);
+    frame_free(replaced->frame);
     *replaced = *entry;
     return STATUS_OK;
 }
@@ -154,13 +157,42 @@ static Status create_temporary(Command *command, const Statement *statement)
     return keep_temporary(command, &view, &command->session->environment.temporary_views, existing);
 }
 
-CatalogEntry *find_temporary_view(const Command *command, const char *name)
+static CatalogEntry *find_in_session(const Session *session, const char *name)
 {
-    const EntryList *views = &command->session->environment.temporary_views;
+    const EntryList *views = &session->environment.temporary_views;
     for (uint32_t i = 0; i < views->count; i++) {
         if (name_equal(views->items[i].name, name)) return &views->items[i];
     }
     return NULL;
+}
+
+CatalogEntry *find_temporary_view(const Command *command, const char *name)
+{
+    return find_in_session(command->session, name);
+}
+
+/* The name lies in the frame, so a session can register any number of them in turn. */
+Status session_register(Session *session, const char *name, Frame *frame, Error *error)
+{
+    NEED(frame);
+    session_unregister(session, name);
+    const CatalogEntry view = {ENTRY_VIEW, .name = arena_text(&frame->arena, text_of(name), error),
+                               .frame = frame};
+    EntryList *views = &session->environment.temporary_views;
+    if (view.name && LIST_APPEND(&session->arena, error, views, view) == STATUS_OK)
+        return STATUS_OK;
+    frame_free(frame);
+    return STATUS_FAILED;
+}
+
+void session_unregister(Session *session, const char *name)
+{
+    EntryList *views = &session->environment.temporary_views;
+    CatalogEntry *view = find_in_session(session, name);
+    if (!view) return;
+    frame_free(view->frame);
+    const CatalogEntry *last = &views->items[--views->count];
+    memmove(view, view + 1, (size_t)(last - view) * sizeof *view);
 }
 
 Status redefine_view(Command *command, const Statement *statement, CatalogEntry *view)

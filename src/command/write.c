@@ -4,6 +4,7 @@
 #include "command/block.h"
 #include "command/optimize.h"
 #include "command/row_rules.h"
+#include "command/splits.h"
 #include "command/stream/view.h"
 #include "exec/table_writer.h"
 #include "format/json/json.h"
@@ -44,6 +45,7 @@ static bool only_appends(const Command *command, const Statement *statement)
 Status write_begin_on(Command *command, const Statement *statement, const char *operation,
                       Write *out)
 {
+    if (!statement->dry_run) TRY(runtime_check_writable(command->runtime, command->error));
     ResolvedName table;
     TRY(bind_name(&command->binder, &statement->name, true, &table));
     if (table.format && !table.is_path && statement_changes_rows(statement)) {
@@ -67,7 +69,11 @@ Status write_begin_on(Command *command, const Statement *statement, const char *
 Status write_rows(Write *write, Plan *plan, const Expr *const *values)
 {
     NEED(plan = optimize(write->planner, rules_apply_to_insert(write, plan, values)));
-    return execute_to_table(write->command->execution, plan, write->files);
+    TRY(sharing_step(write->command) == SHARING_COMMIT
+            ? sharing_take_outcomes(write)
+            : execute_to_table(write->command->execution, plan, write->files));
+    write->command->session->changed_rows = (int64_t)write->files->rows;
+    return STATUS_OK;
 }
 
 void write_follow_hint(Write *write, const Statement *statement)
@@ -147,6 +153,7 @@ Status write_commit(Write *write)
 {
     Planner *planner = write->planner;
     TRY(rules_record_identities(write));
+    if (sharing_step(write->command) == SHARING_RUN) return sharing_show_outcome(write);
     if (write->command->session->block) {
         return block_take(write->command, write->snapshot, write->transaction, &write->operation);
     }

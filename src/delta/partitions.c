@@ -1,10 +1,8 @@
 #include "delta/partitions.h"
 
+#include "base/utf8.h"
 #include "column/value_text.h"
-#include "expr/functions/characters.h"
 #include "store/path.h"
-
-#include <utf8proc.h>
 
 /* Empty for NULL. */
 static Text find_value(const TextMap *values, Text name)
@@ -41,14 +39,6 @@ Status partition_column_read(const Runtime *runtime, const Field *column,
     }
     *out = vector;
     return STATUS_OK;
-}
-
-size_t utf8_character_length(Text text)
-{
-    utf8proc_int32_t code_point;
-    const utf8proc_ssize_t length =
-        utf8proc_iterate((const uint8_t *)text.data, (utf8proc_ssize_t)text.length, &code_point);
-    return length > 0 ? (size_t)length : 0;
 }
 
 static Status spell_value(const Field *column, const Vector *value, Arena *arena, Text *out,

@@ -18,7 +18,4 @@ MUST_CHECK Status partition_values_spell(const Metadata *metadata, const Vector 
  * value is escaped too, as Azure allows none at the end of a name. */
 void partition_folders_write(const TextMap *values, bool is_remote, Buffer *out);
 
-/* The length of the character at the start of `text`, or 0 if that is no valid UTF-8. */
-size_t utf8_character_length(Text text);
-
 #endif

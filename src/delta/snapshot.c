@@ -123,6 +123,7 @@ Status snapshot_is_anchored(const Snapshot *snapshot, bool *out, Error *error)
     const SharedSnapshot *shared = shared_of(snapshot);
     uint64_t fingerprint;
     *out = false;
+    if (!shared->anchor) return STATUS_OK;
     if (take_fingerprint(snapshot->runtime, shared->anchor, &fingerprint, error) != STATUS_OK) {
         return error->error_class == ERROR_PATH_NOT_FOUND ? STATUS_OK : STATUS_FAILED;
     }
@@ -187,6 +188,19 @@ Status snapshot_amend(const Snapshot *snapshot, Text actions, Arena *arena, cons
     TRY(replay_build(&next->snapshot, NULL, snapshot, &entry, &next->layer->arena, &next->arena,
                      error));
     *out = &next->snapshot;
+    return STATUS_OK;
+}
+
+Status snapshot_of_actions(Runtime *runtime, const char *folder, int64_t version, Text actions,
+                           Arena *arena, const Snapshot **out, Error *error)
+{
+    SharedSnapshot *shared;
+    TRY(create_shared(runtime, folder, version, NULL, arena, &shared, error));
+    LogEntry entry = {0};
+    TRY(log_entry_parse(actions, &shared->layer->arena, &entry, error));
+    TRY(replay_build(&shared->snapshot, &(LogEntry){0}, NULL, &entry, &shared->layer->arena,
+                     &shared->arena, error));
+    *out = &shared->snapshot;
     return STATUS_OK;
 }
 

@@ -81,6 +81,11 @@ MUST_CHECK Status snapshot_advance(const Snapshot *snapshot, int64_t version, Ar
 MUST_CHECK Status snapshot_amend(const Snapshot *snapshot, Text actions, Arena *arena,
                                  const Snapshot **out, Error *error);
 
+/* A table that is just the JSON lines of `actions`, whatever its log says. It has no anchor. */
+MUST_CHECK Status snapshot_of_actions(Runtime *runtime, const char *folder, int64_t version,
+                                      Text actions, Arena *arena, const Snapshot **out,
+                                      Error *error);
+
 /* Keeps the snapshot valid until `arena` is released, too. */
 MUST_CHECK Status snapshot_retain(const Snapshot *snapshot, Arena *arena, Error *error);
 

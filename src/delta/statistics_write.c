@@ -1,5 +1,6 @@
 /* statistics_write.c: the statistics of a new file. A bound that cannot be spelled so that it holds
  * for every reader is left out. */
+#include "base/utf8.h"
 #include "delta/statistics.h"
 
 #include "column/value_text.h"

@@ -99,6 +99,7 @@ static Status deliver(Operator *self, Worker *worker, const Batch *batch)
 
 Status execute_for_receiver(Execution *execution, Plan *plan, Receiver *receiver)
 {
+    if (receiver && receiver->execute) return receiver->execute(receiver, execution, plan);
     Delivery delivery = {{deliver}, receiver};
     return execute(execution, plan,
                    receiver ? in_order(execution, &delivery.step) : &delivery.step);

@@ -15,6 +15,12 @@ struct Receiver {
     Status (*begin)(Receiver *receiver, const Type *schema, Arena *arena, Error *error);
     Status (*receive)(Receiver *receiver, const Batch *batch, Error *error);
     Status (*finish)(Receiver *receiver, Error *error);
+
+    /* Optional, in the place of `receive`: runs the plan into operators of its own. */
+    Status (*execute)(Receiver *receiver, Execution *execution, Plan *plan);
+
+    /* It wants no more rows. If the statement is canceled then, it has not failed. */
+    atomic_bool is_satisfied;
 };
 
 MUST_CHECK Execution *execution_create(Planner *planner);

@@ -67,7 +67,7 @@ MUST_CHECK Status execute(Execution *execution, Plan *plan, Operator *consumer);
 
 /* One for each kind of node that has a file of its own. */
 typedef Status ExecuteNode(Execution *execution, Plan *plan, Operator *consumer);
-ExecuteNode execute_scan, execute_rows, execute_range;
+ExecuteNode execute_scan, execute_rows, execute_frame, execute_range;
 ExecuteNode execute_filter, execute_project, execute_limit, execute_repeat, execute_check;
 ExecuteNode execute_aggregate, execute_join, execute_sort;
 ExecuteNode execute_window, execute_unnest, execute_recurse;
@@ -143,5 +143,9 @@ MUST_CHECK Status new_batch(Worker *worker, uint32_t row_count, uint32_t column_
 
 /* Makes `consumer` receive rows in their source's order, one call at a time (sequencer.c). */
 MUST_CHECK Operator *in_order(Execution *execution, Operator *consumer);
+
+/* The same for batches that stand for bytes elsewhere, which `weigh` counts. */
+typedef size_t (*Weigh)(const Batch *batch);
+MUST_CHECK Operator *in_order_by_weight(Execution *execution, Operator *consumer, Weigh weigh);
 
 #endif

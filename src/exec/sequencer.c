@@ -6,13 +6,16 @@
 #include "column/builder.h"
 #include "exec/spill.h"
 
-enum { MOST_HELD_BYTES = 16 << 20 };
+/* Rows that are packed already are held back by the row group, since a worker that waits has no
+ * cheaper work to share. */
+enum { MOST_HELD_BYTES = 16 << 20, MOST_WEIGHED_BYTES = 48 << 20 };
 
 typedef struct Parcel {
     struct Parcel *next;
     uint32_t morsel;
     Arena *arena;
     BatchList batches;
+    size_t weight; /* The bytes elsewhere that they stand for. */
 } Parcel;
 
 typedef struct {
@@ -25,7 +28,13 @@ typedef struct {
     Parcel *unused;
     size_t parked_bytes;
     size_t most_held; /* By each worker, and by the parked parcels together. */
+    Weigh weigh;
 } Sequencer;
+
+static size_t parcel_size(const Parcel *parcel)
+{
+    return sizeof *parcel + parcel->arena->size + parcel->weight;
+}
 
 static Status make_parcel(Sequencer *sequencer, Worker *worker)
 {
@@ -57,6 +66,7 @@ static Status deliver(Sequencer *sequencer, Worker *worker, Parcel *parcel)
         arena_rewind(worker->scratch, mark);
     }
     parcel->batches = (BatchList){0};
+    parcel->weight = 0;
     arena_release(parcel->arena);
     return STATUS_OK;
 }
@@ -77,7 +87,8 @@ static Status push_in_order(Operator *self, Worker *worker, const Batch *batch)
     Parcel *parcel = parcel_of(sequencer, worker);
     NEED(parcel);
     if (sequencer->turn != worker->morsel) {
-        if (parcel->arena->size < sequencer->most_held) {
+        if (parcel_size(parcel) < sequencer->most_held) {
+            if (sequencer->weigh) parcel->weight += sequencer->weigh(batch);
             return batch_list_append_copy(&parcel->batches, batch, parcel->arena, worker->error);
         }
         pthread_mutex_lock(&sequencer->execution->mutex);
@@ -103,7 +114,7 @@ static Parcel *advance_turn(Sequencer *sequencer, Parcel *delivered)
     Parcel *parcel = *link;
     if (parcel) {
         *link = parcel->next;
-        sequencer->parked_bytes -= parcel->arena->size + sizeof *parcel;
+        sequencer->parked_bytes -= parcel_size(parcel);
     }
     pthread_cond_broadcast(&sequencer->execution->changed);
     pthread_mutex_unlock(&sequencer->execution->mutex);
@@ -122,7 +133,7 @@ static Status end_morsel(Operator *self, Worker *worker)
         parcel->morsel = worker->morsel;
         parcel->next = sequencer->parked;
         sequencer->parked = parcel;
-        sequencer->parked_bytes += parcel->arena->size + sizeof *parcel;
+        sequencer->parked_bytes += parcel_size(parcel);
         parcel = NULL;
     } else if (!await_turn(sequencer, worker)) {
         parcel = NULL;
@@ -142,14 +153,20 @@ static void end_source(Operator *self)
 
 Operator *in_order(Execution *execution, Operator *consumer)
 {
+    return in_order_by_weight(execution, consumer, NULL);
+}
+
+Operator *in_order_by_weight(Execution *execution, Operator *consumer, Weigh weigh)
+{
     if (execution->worker_count == 1) return consumer;
     Sequencer *sequencer = NEW_OPERATOR(execution, Sequencer);
     if (!sequencer) return NULL;
     *sequencer = (Sequencer){
         .step = {push_in_order, consumer, end_morsel, end_source},
         .execution = execution,
-        .most_held =
-            MIN(MOST_HELD_BYTES, memory_allowance(execution) / 4 / execution->worker_count),
+        .most_held = MIN(weigh ? MOST_WEIGHED_BYTES : MOST_HELD_BYTES,
+                         memory_allowance(execution) / 4 / execution->worker_count),
+        .weigh = weigh,
         .arena = arena_child(execution->arena, execution->error),
         .filling = ARENA_NEW(execution->arena, Parcel *, execution->worker_count, execution->error),
     };

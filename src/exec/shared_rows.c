@@ -85,6 +85,7 @@ static Status produce_rows(void *source, Worker *worker, Operator *consumer)
 Status execute_rows(Execution *execution, Plan *plan, Operator *consumer)
 {
     SharedRows *shared = plan->rows;
+    if (shared->frame) return execute_frame(execution, plan, consumer);
     if (shared->plan && !shared->is_computed)
         TRY(execute_to_shared(execution, shared->plan, shared));
     Rows rows = {execution, plan,

@@ -92,6 +92,7 @@ struct Binder {
 
     EntryList required_entries;
     LIST(const Snapshot *) latest_snapshots;
+    const Snapshot *pinned; /* Unless NULL, it stands for every version of its table. */
     LIST(Subquery *) subqueries;
     LIST(PaddedColumn) padded_columns; /* See char_type.h. */
     CommonTableScope *common_tables;

@@ -1,5 +1,6 @@
 /* bind_table.c: what the name of a table stands for: a view, a Delta table, or files. */
 #include "expr/evaluator.h"
+#include "format/arrow/frame.h"
 #include "plan/bind_internal.h"
 #include "plan/char_type.h"
 #include "plan/definition.h"
@@ -130,6 +131,11 @@ static bool travels(const TimeTravel *travel)
     return travel && (travel->version || travel->timestamp);
 }
 
+static bool is_pinned(const Binder *binder, const char *folder)
+{
+    return binder->pinned && strcmp(binder->pinned->folder, folder) == 0;
+}
+
 static const Snapshot **find_latest(const Binder *binder, const char *folder)
 {
     for (uint32_t i = 0; i < binder->latest_snapshots.count; i++) {
@@ -142,6 +148,7 @@ static const Snapshot **find_latest(const Binder *binder, const char *folder)
 const Snapshot *bind_snapshot_to_append(Binder *binder, const char *folder)
 {
     Planner *planner = &binder->planner;
+    if (is_pinned(binder, folder)) return binder->pinned;
     const Snapshot **known = find_latest(binder, folder), *snapshot;
     if (known) return *known;
     TRY_OR_NULL(snapshot_open_to_append(planner->runtime, binder->environment->snapshots, folder,
@@ -153,6 +160,7 @@ const Snapshot *bind_snapshot_to_append(Binder *binder, const char *folder)
 const Snapshot *bind_snapshot_at(Binder *binder, const char *folder, const TimeTravel *travel)
 {
     Planner *planner = &binder->planner;
+    if (is_pinned(binder, folder)) return binder->pinned;
     AsOf as_of = {0};
     if (travels(travel)) TRY_OR_NULL(bind_as_of(binder, travel, &as_of));
     const Snapshot **known = travels(travel) ? NULL : find_latest(binder, folder);
@@ -243,6 +251,19 @@ static Status bind_view(Binder *binder, const CatalogEntry *view, int32_t positi
     return bind_alias(binder, out, view->name, &view->columns, position);
 }
 
+static Status bind_frame(Binder *binder, Frame *frame, Bound *out)
+{
+    /* A stream of unknown length should not be the side of a join that is held in memory. */
+    enum { GUESSED_ROWS = 100 * 1000 * 1000 };
+    Planner *planner = &binder->planner;
+    const SharedRows rows = {.frame = frame,
+                             .row_count = frame->is_kept ? frame->row_count : GUESSED_ROWS};
+    const Type *schema = frame->schema->type;
+    Plan *plan =
+        plan_rows(planner, schema, arena_copy(planner->arena, &rows, sizeof rows, planner->error));
+    return bind_plan(binder, plan, schema->field_count, out);
+}
+
 const Source *bind_files(Binder *binder, const ResolvedName *name)
 {
     const CatalogEntry *entry = &name->entry;
@@ -287,7 +308,9 @@ Status bind_table(Binder *binder, const Name *name, const TimeTravel *as_of, Bou
         return BIND_FAIL(binder, name->position, ERROR_UNSUPPORTED_FEATURE,
                          "only a Delta table has earlier versions");
     }
-    if (entry->kind == ENTRY_VIEW && !resolved.format) {
+    if (entry->frame) {
+        TRY(bind_frame(binder, entry->frame, out));
+    } else if (entry->kind == ENTRY_VIEW && !resolved.format) {
         TRY(bind_view(binder, entry, name->position, out));
     } else {
         const Source *source =

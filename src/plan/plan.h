@@ -55,6 +55,7 @@ typedef struct SpilledRows SpilledRows;
 typedef struct {
     BatchList batches;
     SpilledRows *spilled; /* Those that follow `batches`; may be NULL. */
+    struct Frame *frame;  /* The application's rows instead; then `row_count` may be a guess. */
     uint64_t row_count;
     Plan *plan;
     uint32_t reader_count;

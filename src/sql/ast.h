@@ -269,6 +269,9 @@ typedef struct {
 typedef enum {
     STATEMENT_QUERY,
     STATEMENT_EXPLAIN,
+    STATEMENT_SHOW_SPLITS,
+    STATEMENT_RUN_SPLIT,
+    STATEMENT_COMMIT_SPLITS,
     STATEMENT_SET,
     STATEMENT_RESET,
     STATEMENT_DECLARE,
@@ -400,11 +403,12 @@ struct Statement {
     FlowClauses *flow; /* See ast_stream.h for these two. */
     const CopyClauses *copy;
 
-    const char *key;     /* Of SET, RESET and SHOW TBLPROPERTIES. */
-    const char *value;   /* Of SET. */
-    const char *pattern; /* SHOW ... LIKE */
-    int64_t limit;       /* Of DESCRIBE HISTORY; or VACUUM's RETAIN, in milliseconds; or -1. */
-    const Statement *explained;
+    const char *key;        /* Of SET, RESET and SHOW TBLPROPERTIES. */
+    const char *value;      /* Of SET. */
+    const char *pattern;    /* SHOW ... LIKE */
+    int64_t limit;          /* Of DESCRIBE HISTORY; or VACUUM's RETAIN, in milliseconds; or -1. */
+    const Statement *inner; /* What EXPLAIN, or a statement on splits, is about. */
+    const char *split;
 };
 
 /* The last part of a name. */

@@ -39,8 +39,7 @@ static const Vector *find_by_name(Parser *parser, const char *name, int32_t posi
         const SqlParameter *parameter = &parameters->items[i];
         if (!parameter->name) {
             PARSER_REPORT(parser, position, ERROR_ALL_PARAMETERS_MUST_BE_NAMED,
-                          "the statement has :%s, so each value in USING needs AS and a name",
-                          name);
+                          "the statement has :%s, so each value needs a name", name);
             return NULL;
         }
         if (strcmp(parameter->name, name) == 0) value = parameter->value;

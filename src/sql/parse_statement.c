@@ -7,13 +7,36 @@ static bool at_statement_end(const Parser *parser)
     return parser->token->kind == TOKEN_END || parser_at(parser, ";") || parser_at(parser, ")");
 }
 
+static Status parse_shared(Parser *parser, Statement *statement)
+{
+    TRY(parser_expect(parser, "OF"));
+    NEED(statement->inner = parse_statement(parser));
+    return STATUS_OK;
+}
+
+static Status parse_run_split(Parser *parser, Statement *statement)
+{
+    Text split;
+    TRY(parse_string(parser, &split));
+    statement->split = split.data;
+    return parse_shared(parser, statement);
+}
+
+static Status parse_commit_splits(Parser *parser, Statement *statement)
+{
+    TRY(parser_expect(parser, "("));
+    NEED(statement->query = parse_query(parser));
+    TRY(parser_expect(parser, ")"));
+    return parse_shared(parser, statement);
+}
+
 static Status parse_explain(Parser *parser, Statement *statement)
 {
     statement->extended = parser_accept(parser, "ANALYZE");
     /* Spark's modes all give the one plan that there is. */
     static const char *const modes[] = {"EXTENDED", "FORMATTED", "COST", NULL};
     if (!statement->extended && parser_at_any(parser, modes)) parser->token++;
-    NEED(statement->explained = parse_statement(parser));
+    NEED(statement->inner = parse_statement(parser));
     return STATUS_OK;
 }
 
@@ -355,6 +378,9 @@ static const StatementRule rules[] = {
     {"RESET", STATEMENT_RESET, parse_reset},
     {"BEGIN", STATEMENT_BEGIN, parse_transaction_word},
     {"START TRANSACTION", STATEMENT_BEGIN, parse_transaction_word},
+    {"SHOW SPLITS", STATEMENT_SHOW_SPLITS, parse_shared},
+    {"RUN SPLIT", STATEMENT_RUN_SPLIT, parse_run_split},
+    {"COMMIT SPLITS", STATEMENT_COMMIT_SPLITS, parse_commit_splits},
     {"COMMIT", STATEMENT_COMMIT, parse_transaction_word},
     {"ROLLBACK", STATEMENT_ROLLBACK, parse_transaction_word},
     {"CHECKPOINT", STATEMENT_CHECKPOINT, parse_table_only},

@@ -73,7 +73,7 @@ def test_a_doubtful_checksum_is_passed_over(silt, key):
 
 def test_a_damaged_checksum_does_not_shape_new_files(silt):
     path = log_file(silt, 1, "crc")
-    path.write_text(path.read_text().replace(r'\"id\"', r'\"ID2\"'))
+    path.write_text(path.read_text().replace(r"\"id\"", r"\"ID2\""))
     assert "ID2" in path.read_text()
     silt.run("INSERT INTO t VALUES (-2)")
     assert silt.rows("SELECT min(id), count(id) FROM t") == [(-2, FILES + 2)]

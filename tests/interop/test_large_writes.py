@@ -27,7 +27,9 @@ def test_many_threads_share_out_the_files_of_a_write(tmp_path):
     silt = Warehouse(tmp_path)
     rows = "SELECT id, id % 2 AS half, id div 7 AS week FROM range(4000000)"
     silt.run(f"CREATE TABLE t PARTITIONED BY (half) AS {rows}", "--threads", "40")
-    files = duckdb.read_parquet(deltalake.DeltaTable(silt / "t").file_uris(), hive_partitioning=True)
+    files = duckdb.read_parquet(
+        deltalake.DeltaTable(silt / "t").file_uris(), hive_partitioning=True
+    )
     right = files.filter("half = id % 2 AND week = id // 7")
     assert right.aggregate("count(*), count(DISTINCT id)").fetchall() == [(4000000, 4000000)]
 

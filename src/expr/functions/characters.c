@@ -123,17 +123,6 @@ static int measure_character(Text text)
     return size;
 }
 
-bool is_valid_utf8(Text text)
-{
-    if (is_ascii(text)) return true;
-    for (size_t at = 0; at < text.length;) {
-        const int size = measure_character(text_slice(text, at, text.length));
-        if (size < 0) return false;
-        at += (size_t)size;
-    }
-    return true;
-}
-
 void append_valid_utf8(Buffer *out, Text text)
 {
     for (size_t at = 0; at < text.length;) {

@@ -6,7 +6,7 @@
 #define SILT_EXPR_FUNCTIONS_CHARACTERS_H
 
 #include "base/buffer.h"
-#include "base/words.h"
+#include "base/utf8.h"
 
 static inline bool is_continuation(char byte)
 {
@@ -40,20 +40,6 @@ static inline size_t skip_characters(Text text, size_t at, int64_t count)
     for (; count > 0 && at < text.length; count--)
         at = next_character(text, at);
     return at;
-}
-
-static inline bool is_ascii(Text text)
-{
-    uint64_t bits = 0;
-    if (text.length < 8) {
-        for (size_t at = 0; at < text.length; at++)
-            bits |= (uint8_t)text.data[at];
-    } else {
-        bits = load_uint64(text.data + text.length - 8);
-        for (size_t at = 0; at + 8 < text.length; at += 8)
-            bits |= load_uint64(text.data + at);
-    }
-    return (bits & EACH_BYTE(0x80)) == 0;
 }
 
 static inline int64_t count_characters(Text text)
@@ -97,9 +83,7 @@ enum { REPLACEMENT_CHARACTER = 0xfffd };
 int32_t decode_character(Text character);
 void append_code_point(Buffer *out, int32_t point);
 
-bool is_valid_utf8(Text text);
-
-/* With REPLACEMENT_CHARACTER for each piece that is not. */
+/* With REPLACEMENT_CHARACTER for each piece that is not UTF-8. */
 void append_valid_utf8(Buffer *out, Text text);
 
 typedef enum { CASE_LOWER, CASE_UPPER, CASE_TITLE } LetterCase;

@@ -2,10 +2,13 @@
 #
 #   make               build/silt
 #   make demo          play examples/demo.sql
+#   make install       the program, its manual page and the library; PREFIX=/usr/local
+#   make wheel         a Python wheel in dist/, tried in a clean environment
 #   make test          all the tests
 #   make quick         those that take under a minute
 #   make test-threads  those that use threads, under ThreadSanitizer
 #   make test-stores   those in MinIO, Azurite and a mock of GCS; needs micromamba and npm
+#   make test-cluster  the Spark data source, on two executors
 #   make interop       play each table feature both ways with Spark; INTEROP='-m "not slow"' plays one
 #   make lint          the formatters, the linters and the order of the layers
 #   make bench-remote  time a scan in MinIO, 30 ms away, beside delta-rs
@@ -13,18 +16,21 @@
 #   make bench         time silt beside its peers; BENCH='--help' lists the options
 #   make bench-scaling the same work on more threads and more data
 #   make bench-wide    one query on a wide table in six layouts
+#   make bench-arrow   a table into Arrow from Python, beside delta-rs
 #   make bench-spark   the workloads of `make bench`, beside Spark
 #
-# All but the first install the system packages that they lack, on Debian and Ubuntu.
+# All but `make` and `make install` install the system packages that they lack, on Debian and Ubuntu.
 
 VENV := build/venv
 JUDGE := build/judge
 STORES := build/stores
+DBT := build/dbt
 PYTHON := $(VENV)/bin/python
+PREFIX ?= /usr/local
 CONFORMANCE ?= ../shared/conformance
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-C_FILES = $(shell find bench include src shell tests -name '*.[ch]' -o -path 'src/*.inc')
+C_FILES = $(shell find adbc bench examples include python src shell tests -name '*.[ch]' -o -path 'src/*.inc')
 PYTEST = $(PYTHON) -m pytest -q --numprocesses $(JOBS) --dist loadgroup
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 
@@ -37,7 +43,7 @@ SANITIZE_OPTIONS := -DSILT_TESTS=ON -DSILT_SANITIZE=address,undefined
 
 .NOTPARALLEL:
 .PHONY: all demo test quick test-threads test-stores interop lint bench bench-remote bench-streams clean
-.PHONY: bench-scaling bench-wide bench-spark
+.PHONY: install wheel python test-cluster bench-arrow bench-scaling bench-wide bench-spark
 .PHONY: sanitized threads-sanitized unit-tests conformance test-stores-sanitized
 .PHONY: packages-build packages-test packages-lint packages-interop packages-stores
 
@@ -46,16 +52,27 @@ all:
 	@$(call configure,build)
 	@cmake --build build --parallel $(JOBS)
 
+install: all
+	cmake --install build --prefix $(PREFIX) --strip
+
+# The package, in build/python.
+python: packages-test
+	@cmake -S . -B build -G Ninja -DSILT_PYTHON=ON -DPython_EXECUTABLE=$$(command -v python3) >/dev/null
+	@cmake --build build --parallel $(JOBS)
+
+wheel: packages-test
+	python3 tools/check_packages.py
+
 demo: packages-build all
 	@rm -rf build/demo
 	build/silt --warehouse build/demo --file examples/demo.sql
 
-test: packages-test all unit-tests $(VENV)/ready
+test: python unit-tests $(VENV)/ready $(DBT)/ready
 	SILT=$(CURDIR)/build/silt $(PYTEST)
 	SILT=$(CURDIR)/build/sanitize/silt $(PYTEST) tests/sql -k defaults
 	@$(MAKE) --no-print-directory conformance
 
-quick: packages-test all unit-tests $(VENV)/ready
+quick: python unit-tests $(VENV)/ready
 	SILT=$(CURDIR)/build/silt $(PYTEST) -m 'not slow and not threads'
 
 sanitized:
@@ -84,24 +101,32 @@ test-stores-sanitized: packages-stores sanitized threads-sanitized $(VENV)/ready
 	SILT=$(CURDIR)/build/sanitize/silt $(PYTEST) tests/stores -m threads
 	SILT=$(CURDIR)/build/threads/silt $(FIXED_ADDRESSES) $(PYTEST) tests/stores -m threads
 
+test-cluster: packages-interop python $(JUDGE)/ready
+	$(JUDGE)/bin/python -m pytest -q tests/cluster
+
 interop: packages-interop all $(JUDGE)/ready
 	SILT=$(CURDIR)/build/silt DELTA_JARS=$(JUDGE)/jars KAFKA_JARS=$(JUDGE)/kafka \
 	    $(JUDGE)/bin/python -m pytest -q tests/judge $(INTEROP)
 
-lint: packages-lint $(VENV)/ready
+lint: packages-lint python $(VENV)/ready
 	$(PYTHON) tools/check_layers.py
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
 	@cmake -S . -B build/sanitize -G Ninja $(SANITIZE_OPTIONS)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/sanitize
+	@printf '%s\n' $(filter-out python/%,$(filter %.c,$(C_FILES))) | \
+	    xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/sanitize
+	clang-tidy --quiet -p build python/native.c
 
 bench: packages-test all
 	python3 bench/run.py $(BENCH)
 
 bench-scaling bench-wide: packages-test all
 	python3 bench/$(@:bench-%=%).py $(BENCH)
+
+bench-arrow: python $(VENV)/ready
+	PYTHONPATH=build/python $(PYTHON) bench/into_arrow.py $(BENCH)
 
 bench-spark: packages-interop all $(JUDGE)/ready
 	python3 bench/run.py --peers spark --runs 1 $(BENCH)
@@ -119,6 +144,11 @@ packages-build packages-test packages-lint packages-interop packages-stores:
 $(VENV)/ready: tests/requirements.txt
 	python3 -m venv $(VENV)
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+$(DBT)/ready: tests/python/requirements-dbt.txt
+	python3 -m venv $(DBT)
+	$(DBT)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
 $(JUDGE)/ready: tests/judge/requirements.txt tests/judge/pom.xml tests/judge/kafka/pom.xml

@@ -42,6 +42,8 @@ find_missing() {
     library cmocka libcmocka-dev
     [ -e "${TZDIR:-/usr/share/zoneinfo}/Europe/Paris" ] || missing="$missing tzdata"
     python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
+    python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' \
+        2>/dev/null || missing="$missing python3-dev"
     [ "$1" != test ] || return 0
 
     if [ "$1" = interop ]; then

@@ -83,6 +83,8 @@ static Code set_option(Handle *handle, const char *key, const char *value, Failu
         return replace_text(&statement->database, value, failure);
     if (strcmp(key, "adbc.ingest.temporary") == 0 && value && strcmp(value, "false") == 0)
         return CODE_OK;
+    /* The statement's markers decide that. */
+    if (strcmp(key, "adbc.statement.bind_by_name") == 0) return CODE_OK;
     if (strcmp(key, "adbc.ingest.target_table") != 0)
         return adbc_fail(failure, CODE_NOT_IMPLEMENTED, "the option %s is not supported", key);
     silt_finalize(statement->query);

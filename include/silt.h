@@ -111,7 +111,8 @@ void silt_cancel(SiltSession *session);
 /* How far the running statement has come, from 0 to 1, or -1 if unknown. Safe from any thread. */
 double silt_progress(const SiltSession *session);
 
-/* `progress` is as silt_progress gives it. Returns false to cancel the statement. */
+/* `progress` is as silt_progress gives it. Returns false to cancel the statement. It must not use
+ * or close the session. */
 typedef bool (*SiltWaitHandler)(void *context, double progress);
 
 /* While a thread waits for a statement that silt_query started, it calls `handler` ten times a

@@ -25,7 +25,8 @@ typedef struct {
     SiltSession *session; /* NULL once it is closed. */
     pid_t owner;          /* A child has none of its threads, and must leave its files alone. */
     PyObject *on_wait;
-    pthread_mutex_t mutex; /* For `warnings`, the newest first. */
+    unsigned long handler_thread; /* The one that is in handle_wait, or 0. */
+    pthread_mutex_t mutex;        /* For `warnings`, the newest first. */
     Warning *warnings;
 } Session;
 
@@ -56,9 +57,16 @@ static bool check_process(const Session *self)
                 "Connect again in the child.", -1);
 }
 
+static bool check_not_in_handler(const Session *self)
+{
+    return self->handler_thread != PyThread_get_thread_ident() ||
+           fail(false, "SESSION_BUSY", "a handler cannot use the connection that it interrupts",
+                "Raise an exception there instead, which cancels the statement.", -1);
+}
+
 static bool check_open(const Session *self)
 {
-    return check_process(self) &&
+    return check_process(self) && check_not_in_handler(self) &&
            (self->session || fail(false, "CONNECTION_CLOSED", "the connection is closed", "", -1));
 }
 
@@ -87,10 +95,12 @@ static void keep_warning(void *context, const char *message)
 /* Runs on the waiting thread, where an exception stays set until its call returns. */
 static bool handle_wait(void *context, double progress)
 {
-    const Session *self = context;
+    Session *self = context;
     const PyGILState_STATE state = PyGILState_Ensure();
+    self->handler_thread = PyThread_get_thread_ident();
     if (!PyErr_Occurred() && PyErr_CheckSignals() == 0 && self->on_wait)
         Py_XDECREF(PyObject_CallFunction(self->on_wait, "d", progress));
+    self->handler_thread = 0;
     const bool goes_on = !PyErr_Occurred();
     PyGILState_Release(state);
     return goes_on;
@@ -202,7 +212,7 @@ static void close_session(Session *self)
 
 static PyObject *session_close(PyObject *object, PyObject *unused)
 {
-    close_session((Session *)object);
+    if (check_not_in_handler((Session *)object)) close_session((Session *)object);
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 

@@ -54,10 +54,11 @@ class Connection:
 
     def __init__(self, settings: Mapping[str, str]) -> None:
         self._settings = dict(settings)
+        self._commits_at_once = settings["silt.autocommit"].lower() == "true"
         self._lock = threading.RLock()
         self._inside = threading.local()
         self._frame_error: BaseException | None = None
-        self._has_state = self._is_inherited = False
+        self._has_state = self._is_inherited = self._is_closed = False
         self._open()
         connections.add(self)
 
@@ -101,6 +102,7 @@ class Connection:
                     stream = None if values is None else values.__arrow_c_stream__()
                     is_last = end == statements[-1][1]
                     outcome = session.query(script[start:end], stream, wants_rows and is_last)
+                    self._has_state |= outcome[1] >= 0 and not self._commits_at_once
         return outcome
 
     def sql(self, sql: str, parameters: Parameters | None = None) -> Result:
@@ -116,6 +118,8 @@ class Connection:
         return Result(stream, changed_rows)
 
     def _run_many(self, sql: str, rows: Iterable[Parameters]) -> int:
+        if len(find_statements(sql.encode())) > 1:
+            raise ProgrammingError("PARSE_SYNTAX_ERROR", "executemany takes a single statement")
         return self._run(sql, read_parameters(rows), wants_rows=False)[1]
 
     def _register(self, name: str, frame: object, keep: bool) -> None:
@@ -163,7 +167,7 @@ class Connection:
         mode: Literal["append", "overwrite", "create"] = "append",
         schema_mode: Literal["merge", "overwrite"] | None = None,
         partition_by: Sequence[str] = (),
-        properties: Mapping[str, str] | None = None,
+        properties: Mapping[str, object] | None = None,
         replace_where: str | None = None,
     ) -> int:
         """Streams a frame into a table, by the columns' names, in one commit. Gives its rows.
@@ -176,6 +180,8 @@ class Connection:
             raise ValueError(f"mode is append, overwrite or create, not {mode!r}")
         if schema_mode not in (None, "merge", "overwrite"):
             raise ValueError(f"schema_mode is merge, overwrite or None, not {schema_mode!r}")
+        if replace_where is not None and not replace_where.strip():
+            raise ValueError("replace_where is empty")
         if (replace_where or schema_mode == "overwrite") and mode != "overwrite":
             raise ValueError("replace_where and schema_mode='overwrite' need mode='overwrite'")
         if replace_where and schema_mode == "overwrite":
@@ -192,7 +198,7 @@ class Connection:
                         self._check_partitions(name, keys)
                         return max(self._run(f"{insert} TABLE {view}", None, False)[1], 0)
                     except Error as error:
-                        if error.error_class not in MISSING_TABLE:
+                        if replace_where or error.error_class not in MISSING_TABLE:
                             raise
                 return self._run(f"{create} AS TABLE {view}", None, False)[1]
             finally:
@@ -224,9 +230,12 @@ class Connection:
             return Cursor(self)
 
     def commit(self) -> None:
-        """Does nothing with autocommit."""
-        if self._settings["silt.autocommit"] == "false":
+        """Does nothing if no transaction is open."""
+        try:
             self.sql("COMMIT")
+        except Error as error:
+            if error.error_class != "INVALID_TRANSACTION_STATE":
+                raise
 
     def rollback(self) -> None:
         self.sql("ROLLBACK")
@@ -236,6 +245,7 @@ class Connection:
         self._has_state = True
         with self._turn() as session:
             session.close()
+            self._is_closed = True
 
     def __enter__(self) -> Self:
         return self
@@ -243,17 +253,22 @@ class Connection:
     def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
         """Commits, unless there was an exception, and closes."""
         try:
-            if kind is None:
+            if kind is None and not self._is_closed:
                 self.commit()
         finally:
             self.close()
 
 
-def spell_create(name: str, replaces: bool, keys: list[str], properties: Mapping[str, str]) -> str:
+def spell_create(
+    name: str, replaces: bool, keys: list[str], properties: Mapping[str, object]
+) -> str:
     sql = f"CREATE {'OR REPLACE ' * replaces}TABLE {name}"
     if keys:
         sql += f" PARTITIONED BY ({', '.join(map(quote_name, keys))})"
-    pairs = [f"{quote_string(key)} = {quote_string(value)}" for key, value in properties.items()]
+    pairs = [
+        f"{quote_string(key)} = {quote_string(spell_setting(value))}"
+        for key, value in properties.items()
+    ]
     return f"{sql} TBLPROPERTIES ({', '.join(pairs)})" if pairs else sql
 
 
@@ -274,7 +289,7 @@ def connect(
 
     The warehouse is a folder or a URL; by default $SILT_WAREHOUSE, or else ./warehouse.
     """
-    given = {**(settings or {}), "silt.autocommit": autocommit}
+    given = {"silt.autocommit": autocommit, **(settings or {})}
     if warehouse is not None:
         path = os.fspath(warehouse)
         given["silt.warehouse"] = path if "://" in path else os.path.abspath(path)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import numbers
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +23,11 @@ def read_frame(frame: object) -> pyarrow.RecordBatchReader:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(frame, pandas.DataFrame):
         # An index without a name only numbers the rows.
-        frame = pyarrow.Table.from_pandas(frame, preserve_index=any(frame.index.names))
+        is_named = any(name is not None for name in frame.index.names)
+        frame = table = pyarrow.Table.from_pandas(frame, preserve_index=is_named)
+        for field in table.schema:
+            if getattr(field.type, "extension_name", "") == "pandas.period":
+                raise TypeError(f"the column {field.name!r} has periods; use to_timestamp()")
     elif isinstance(frame, Mapping) or hasattr(frame, "__arrow_c_array__"):
         frame = pyarrow.table(frame)
     if isinstance(frame, pyarrow.RecordBatchReader):
@@ -31,11 +37,27 @@ def read_frame(frame: object) -> pyarrow.RecordBatchReader:
     return pyarrow.RecordBatchReader.from_stream(frame)
 
 
+def kind_of(value: object) -> str:
+    if isinstance(value, datetime):
+        return "times with a zone" if value.tzinfo else "times without a zone"
+    is_number = isinstance(value, numbers.Number) and not isinstance(value, bool)
+    return "numbers" if is_number else type(value).__name__
+
+
+def check_alike(values: list[Any]) -> None:
+    """pyarrow would change these to fit, and not tell."""
+    if len(kinds := set(map(kind_of, values))) > 1:
+        raise ValueError(f"the values of one marker mix {' and '.join(sorted(kinds))}")
+    if any(getattr(each, "nanosecond", 0) or getattr(each, "nanoseconds", 0) for each in values):
+        raise ValueError("a time is finer than a microsecond, or is NaT")
+
+
 def column_of(values: list[Any]) -> pyarrow.Array:
     """Whole numbers get the types that they would as literals."""
     import pyarrow
 
     given = [value for value in values if value is not None]
+    check_alike(given)
     if given and all(type(value) is int for value in given):
         magnitude = max(max(given), ~min(given))
         if magnitude < 2**31:
@@ -61,7 +83,7 @@ def read_parameters(rows: Iterable[Parameters]) -> pyarrow.Table:
             raise ProgrammingError("UNBOUND_SQL_PARAMETER", "the rows of parameters are not alike")
     try:
         columns = [column_of([row[key] for row in listed]) for key in keys]
-    except (pyarrow.ArrowException, OverflowError) as error:
+    except (pyarrow.ArrowException, OverflowError, ValueError) as error:
         raise DataError("INVALID_PARAMETER_VALUE", str(error)) from error
     if not columns:
         nothing = pyarrow.array([{}] * len(listed), pyarrow.struct([]))

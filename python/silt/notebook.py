@@ -115,7 +115,7 @@ class LiveChart:
         return int(version)
 
     def _picture(self) -> Image:
-        return Image(self._draw()._repr_png_())
+        return Image(self._draw()._repr_png_())  # type: ignore[no-untyped-call]
 
     def _follow(self, interval: float) -> None:
         has_failed = False

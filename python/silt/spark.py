@@ -211,6 +211,8 @@ def spell_names(names: str) -> str:
 
 def register(spark: SparkSession) -> None:
     """Lets the session read and write `format("silt")`."""
+    if spark.conf.get("spark.sql.sources.partitionOverwriteMode").lower() == "dynamic":
+        raise ValueError("format('silt') overwrites whole tables, and this session asks for less")
     spark.dataSource.register(Source)
 
 

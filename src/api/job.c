@@ -49,7 +49,7 @@ static Status run_text(const Runner *runner, Text sql, const SqlParameters *valu
                        Receiver *receiver)
 {
     Session *state = &runner->session->state;
-    if (runner->session->is_canceled)
+    if (runner->session->is_canceled || (receiver && receiver->is_satisfied))
         return FAIL(runner->error, ERROR_OPERATION_CANCELED, "the statement was canceled");
     state->bound = values && values->count ? values : NULL;
     const Status status = api_execute(runner->session, sql, receiver, runner->error);
@@ -94,10 +94,8 @@ static Status write_each(const Runner *runner)
     Session *state = &runner->session->state;
     const bool is_own = !state->block && !state->begins_blocks;
     if (is_own) TRY(command_execute(state, text_of("BEGIN"), NULL, runner->error));
-    if (run_each(runner, NULL) == STATUS_OK)
-        return is_own ? command_execute(state, text_of("COMMIT"), NULL, runner->error) : STATUS_OK;
-    block_abandon(state, "a statement failed");
-    return STATUS_FAILED;
+    TRY(run_each(runner, NULL));
+    return is_own ? command_execute(state, text_of("COMMIT"), NULL, runner->error) : STATUS_OK;
 }
 
 /* The column of the rows that a marker stands for, or -1 if no marker is next. */
@@ -181,10 +179,19 @@ static Status run_rows(const Runner *runner, Receiver *receiver)
                                                        : write_each(runner);
 }
 
+static Status run_once(const Runner *runner, Receiver *receiver)
+{
+    TRY(check_count(runner, &runner->job->values));
+    return run_text(runner, runner->job->sql, &runner->job->values, receiver);
+}
+
 Status run_job(SiltSession *session, void *job, Receiver *receiver, Error *error)
 {
     const Runner runner = {session, job, error};
-    if (runner.job->rows) return run_rows(&runner, receiver);
-    TRY(check_count(&runner, &runner.job->values));
-    return run_text(&runner, runner.job->sql, &runner.job->values, receiver);
+    const Status status =
+        runner.job->rows ? run_rows(&runner, receiver) : run_once(&runner, receiver);
+    /* Whatever was wrong, a transaction must not go on without this statement. */
+    if (status != STATUS_OK && !(receiver && receiver->is_satisfied))
+        block_abandon(&session->state, "a statement failed");
+    return status;
 }

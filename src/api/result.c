@@ -38,6 +38,8 @@ struct OpenResult {
     Queued *first, **last;
     size_t queued_bytes, most_bytes;
     bool is_running;
+    bool is_in_handler, was_canceled;
+    pthread_t handler_thread;
     Status status; /* Of the first failure, which `error` describes. */
     Error error;
 
@@ -151,9 +153,13 @@ static void *run(void *argument)
 static void call_on_wait(OpenResult *result)
 {
     const double progress = silt_progress(result->session);
+    result->is_in_handler = true;
+    result->handler_thread = pthread_self();
     pthread_mutex_unlock(&result->mutex);
     const bool goes_on = result->on_wait(result->wait_context, progress);
     pthread_mutex_lock(&result->mutex);
+    result->is_in_handler = false;
+    result->was_canceled |= !goes_on;
     if (!goes_on && result->is_running) silt_cancel(result->session);
 }
 
@@ -173,7 +179,7 @@ static void stop(OpenResult *result)
 {
     if (result->is_running) {
         result->receiver.is_satisfied = true;
-        silt_cancel(result->session);
+        result->session->state.runtime.canceled = true;
         pthread_cond_broadcast(&result->changed);
     }
     while (result->is_running) {
@@ -227,11 +233,12 @@ static void release_stream(struct ArrowArrayStream *stream)
     stream->release = NULL;
 }
 
-void result_set_aside(SiltSession *session, size_t most_bytes)
+bool result_set_aside(SiltSession *session, size_t most_bytes)
 {
     OpenResult *result = session->open_result;
-    if (!result) return;
+    if (!result) return true;
     pthread_mutex_lock(&result->mutex);
+    result->was_canceled = session->is_canceled = false;
     result->most_bytes = MAX(most_bytes, result->most_bytes);
     pthread_cond_broadcast(&result->changed);
     await_bytes(result, result->most_bytes);
@@ -242,10 +249,12 @@ void result_set_aside(SiltSession *session, size_t most_bytes)
                                    "its end, or give it a session of its own.");
         stop(result);
     }
+    const bool was_canceled = result->was_canceled || session->is_canceled;
     pthread_mutex_unlock(&result->mutex);
     pthread_join(result->thread, NULL);
     session->open_result = NULL;
     let_go(result);
+    return !was_canceled;
 }
 
 bool result_is_calling(const SiltSession *session)
@@ -253,7 +262,9 @@ bool result_is_calling(const SiltSession *session)
     OpenResult *result = session->open_result;
     if (!result) return false;
     pthread_mutex_lock(&result->mutex);
-    const bool is_calling = result->is_running && pthread_equal(result->thread, pthread_self());
+    const bool is_calling =
+        (result->is_running && pthread_equal(result->thread, pthread_self())) ||
+        (result->is_in_handler && pthread_equal(result->handler_thread, pthread_self()));
     pthread_mutex_unlock(&result->mutex);
     return is_calling;
 }

@@ -19,10 +19,11 @@ MUST_CHECK Status result_start(SiltSession *session, ResultWork work, void *job,
                                void (*free_job)(void *), struct ArrowArrayStream *out);
 
 /* Frees the session of its open result, if it has one. The statement goes on until it ends or holds
- * `most_bytes`; in that case it is stopped, and its stream will fail. */
-void result_set_aside(SiltSession *session, size_t most_bytes);
+ * `most_bytes`; in that case it is stopped, and its stream will fail. False if the user cancels
+ * meanwhile. */
+bool result_set_aside(SiltSession *session, size_t most_bytes);
 
-/* Whether this is the thread of the session's open result. */
+/* Whether the caller is the session's open result: its thread, or its handler of waits. */
 bool result_is_calling(const SiltSession *session);
 
 #endif

@@ -36,8 +36,9 @@ Status api_enter(SiltSession *session)
         return FAIL(&session->error, ERROR_SESSION_BUSY,
                     "a stream or a handler cannot use the session whose statement calls it");
     }
-    result_set_aside(session, MIN(session->state.memory.limit / 4, MOST_SET_ASIDE_BYTES));
-    return STATUS_OK;
+    if (result_set_aside(session, MIN(session->state.memory.limit / 4, MOST_SET_ASIDE_BYTES)))
+        return STATUS_OK;
+    return FAIL(&session->error, ERROR_OPERATION_CANCELED, "the statement was canceled");
 }
 
 Status api_begin_statement(SiltSession *session)

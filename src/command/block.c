@@ -83,9 +83,9 @@ Status block_enter(Command *command, const Statement *statement, Text sql)
 {
     const Session *session = command->session;
     const bool changes_rows = statement_changes_rows(statement);
-    if (session->awaits_rollback && (changes_rows || statement->kind == STATEMENT_COMMIT ||
-                                     statement->kind == STATEMENT_BEGIN)) {
-        error_set(command->error, ERROR_INVALID_TRANSACTION_STATE,
+    if (session->awaits_rollback &&
+        (changes_rows || statement->kind == STATEMENT_COMMIT || !can_take_part(statement))) {
+        error_set(command->error, ERROR_ABORTED_TRANSACTION_STATE,
                   "an error has undone the transaction's changes");
         error_hint(command->error, "Roll back, and then make them again.");
         return STATUS_FAILED;

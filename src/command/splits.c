@@ -13,6 +13,7 @@ static Status check_shareable(Command *command, const Statement *statement, bool
     const char *refused = NULL;
     if (statement->kind == STATEMENT_INSERT) {
         if (statement->condition) refused = "REPLACE WHERE";
+        if (statement->assignments.count) refused = "PARTITION";
         if (statement->overwrite && mode && strcmp(mode, "dynamic") == 0)
             refused = "a dynamic partition overwrite";
     } else if (statement->kind == STATEMENT_QUERY) {

@@ -132,9 +132,24 @@ static Status counts_as_later(const Transaction *transaction, const LogEntry *wi
     return STATUS_OK;
 }
 
+/* This is no conflict, since running the write again would double its rows. */
+static Status check_outcomes_are_new(const Transaction *transaction, const LogEntry *winner,
+                                     int64_t version, Error *error)
+{
+    for (uint32_t i = 0; transaction->outcome_files && i < winner->files.count; i++) {
+        const FileAction *file = winner->files.items[i];
+        const FileAction *own = file_set_find(transaction->outcome_files, file);
+        if (!own || own->is_remove) continue;
+        return FAIL(error, ERROR_INVALID_SPLIT,
+                    "an outcome is committed already, as version %" PRId64, version);
+    }
+    return STATUS_OK;
+}
+
 Status conflicts_check(const Transaction *transaction, const LogEntry *winner, int64_t version,
                        Arena *scratch, Error *error)
 {
+    TRY(check_outcomes_are_new(transaction, winner, version, error));
     if (!transaction->snapshot) {
         return conflict(transaction, version, ERROR_DELTA_PROTOCOL_CHANGED, "created the table",
                         error);

@@ -168,6 +168,8 @@ Status transaction_take_outcomes(Transaction *transaction, const OutcomeList *ou
     TRY(file_set_create(&actions.files, arena, &named, error));
     TRY(check_actions(transaction, &actions.files, &named, error));
 
+    NEED(transaction->outcome_files = arena_copy(arena, &named, sizeof named, error));
+
     const FileActionList *old = &transaction->snapshot->files;
     for (uint32_t i = 0; i < old->count; i++) {
         const FileAction *action = file_set_find(&named, old->items[i]);

@@ -26,6 +26,9 @@ struct Transaction {
     DomainList domains;
     TextMap cube_tags; /* For new files, if they are clustered. */
 
+    /* The files of its outcomes, if it has any. They may be in a commit already; see split.h. */
+    const FileSet *outcome_files;
+
     /* The log may name the new files, so they must stay. */
     bool may_have_committed;
 

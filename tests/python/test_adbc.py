@@ -27,6 +27,7 @@ def test_queries_and_parameters(cursor):
     assert cursor.fetchall() == [(0, "it's"), (2, "it's"), (4, "it's")]
     cursor.execute("SELECT ? + 1", pa.record_batch({"a": [1, None, 3]}))
     assert cursor.fetchall() == [(2,), (None,), (4,)]
+    assert cursor.execute("SELECT :b - :a", {"a": 1, "b": 5}).fetchall() == [(4,)]
     assert cursor.adbc_prepare("SELECT ?, ?").types == [pa.null()] * 2
     assert cursor.adbc_prepare("SELECT '?'").types == []
 

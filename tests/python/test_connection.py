@@ -178,3 +178,29 @@ def test_a_child_leaves_its_parents_transaction_alone(connection):
 
     assert succeeds_in_child(work)
     assert list(connection.sql("COMMIT; TABLE t")) == [(1,)]
+
+
+def test_a_handler_cannot_use_its_connection(connection):
+    for misuse in (lambda share: connection.sql("SELECT 1"), lambda share: connection.close()):
+        connection.on_progress(misuse)
+        with pytest.raises(silt.InterfaceError, match="SESSION_BUSY"):
+            connection.sql(ENDLESS)
+    assert list(connection.sql("SELECT 1")) == [(1,)]
+
+
+def test_a_write_that_is_interrupted_before_it_begins_does_not_run(connection):
+    connection.sql("CREATE TABLE t (a INT)")
+    rare = "SELECT id FROM range(1000000000000000) WHERE id < 6000000 OR xxhash64(id) = 7"
+    with connection.sql(rare):
+        connection.on_progress(lambda share: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            connection.sql("INSERT INTO t VALUES (1)")
+    connection.on_progress(None)
+    assert list(connection.sql("TABLE t")) == []
+
+
+@pytest.mark.parametrize("opening", ["BEGIN", "SET silt.autocommit = false"])
+def test_commit_ends_a_transaction_that_sql_began(connection, house, opening):
+    connection.sql(f"CREATE TABLE t (a INT); {opening}; INSERT INTO t VALUES (1)")
+    connection.commit()
+    assert list(silt.connect(house).sql("TABLE t")) == [(1,)]

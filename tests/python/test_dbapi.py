@@ -117,3 +117,25 @@ def test_many_changes_are_one_commit_or_none(connection, house):
 def test_pandas_reads_through_it(cursor):
     frame = pd.read_sql("SELECT id FROM range(?)", cursor.connection, params=[3])
     assert frame["id"].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [dt.date(2020, 1, 1), dt.datetime(2020, 1, 1, 12)],
+        [dt.datetime(2020, 1, 1, tzinfo=dt.UTC), dt.datetime(2020, 1, 1)],
+        [1.5, True],
+        [pd.Timestamp(1)],
+    ],
+)
+def test_values_are_not_changed_to_fit(cursor, values):
+    with pytest.raises(dbapi.DataError):
+        cursor.executemany("INSERT INTO t VALUES (1, ?)", [[value] for value in values])
+
+
+@pytest.mark.filterwarnings("ignore:the transaction was rolled back")
+def test_no_table_is_made_in_the_middle_of_a_transaction(cursor, house):
+    cursor.execute("INSERT INTO t VALUES (1, 'a')")
+    with pytest.raises(dbapi.InternalError):
+        cursor.connection.write("other", {"a": [1]})
+    assert not (house / "other").exists()

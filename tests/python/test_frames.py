@@ -144,6 +144,8 @@ def test_write_modes(connection, house):
     assert rows() == [(1, "x"), (2, "y"), (2, "z")]
     connection.write("t", {"p": [2], "a": ["w"]}, mode="overwrite", replace_where="p = 2")
     assert rows() == [(1, "x"), (2, "w")]
+    with pytest.raises(ValueError, match="empty"):
+        connection.write("t", {"p": [2]}, mode="overwrite", replace_where="")
     with pytest.raises(silt.ProgrammingError, match="DELTA_METADATA_MISMATCH"):
         connection.write("t", {"p": [3], "b": [1.5]})
     connection.write("t", {"p": [3], "b": [1.5]}, schema_mode="merge")

@@ -58,6 +58,8 @@ def test_only_committed_outcomes_have_rows(connection, house):
     assert ids(connection) == LIVE
     assert commit(house, outcomes, INSERT).changed_rows == 12
     assert ids(connection) == LIVE + sorted([*range(100, 106)] * 2)
+    with pytest.raises(silt.Error, match="committed already"):
+        commit(house, outcomes, INSERT)
     assert deltalake.DeltaTable(house / "t").version() == 4
     assert list(connection.sql("VERIFY TABLE t")) == []
 
@@ -86,7 +88,7 @@ def test_optimize_keeps_the_rows(connection, house, order):
     assert (metrics["numFilesRemoved"], metrics["numFilesAdded"]) == (6, 3)
     assert list(connection.sql(rows)) == before
     assert list(connection.sql("VERIFY TABLE t")) == []
-    with pytest.raises(silt.ConflictError):
+    with pytest.raises(silt.Error, match="committed already"):
         commit(house, outcomes, statement)
     assert list(connection.sql(rows)) == before
 

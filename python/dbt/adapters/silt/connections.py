@@ -24,6 +24,10 @@ class SiltCredentials(Credentials):
     warehouse: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # dbt fills in an empty name where a profile gives none.
+        self.database = self.database or "spark_catalog"
+
     @property
     def type(self) -> str:
         return "silt"

@@ -99,6 +99,9 @@ if(NOT SKBUILD)
     include(cmake/install.cmake)
 endif()
 
+add_executable(totals EXCLUDE_FROM_ALL examples/c/totals.c)
+target_link_libraries(totals PRIVATE shared)
+
 # bench/engines.py builds these.
 add_executable(measure EXCLUDE_FROM_ALL bench/measure.c)
 add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
@@ -119,4 +122,7 @@ if(SILT_TESTS)
         target_link_libraries(${name} PRIVATE test_support)
         add_test(NAME ${name} COMMAND ${name})
     endforeach()
+    add_subdirectory(tests/simulation)
+else()
+    add_subdirectory(tests/simulation EXCLUDE_FROM_ALL)
 endif()

@@ -8,6 +8,7 @@
 #   make quick         those that take under a minute
 #   make test-threads  those that use threads, under ThreadSanitizer
 #   make test-stores   those in MinIO, Azurite and a mock of GCS; needs micromamba and npm
+#   make simulate      100,000 runs of racing writers under faults, and every single failure
 #   make test-cluster  the Spark data source, on two executors
 #   make interop       play each table feature both ways with Spark; INTEROP='-m "not slow"' plays one
 #   make lint          the formatters, the linters and the order of the layers
@@ -43,7 +44,7 @@ SANITIZE_OPTIONS := -DSILT_TESTS=ON -DSILT_SANITIZE=address,undefined
 
 .NOTPARALLEL:
 .PHONY: all demo test quick test-threads test-stores interop lint bench bench-remote bench-streams clean
-.PHONY: install wheel python test-cluster bench-arrow bench-scaling bench-wide bench-spark
+.PHONY: simulate install wheel python test-cluster bench-arrow bench-scaling bench-wide bench-spark
 .PHONY: sanitized threads-sanitized unit-tests conformance test-stores-sanitized
 .PHONY: packages-build packages-test packages-lint packages-interop packages-stores
 
@@ -100,6 +101,11 @@ test-stores: packages-stores all $(VENV)/ready $(STORES)/ready
 test-stores-sanitized: packages-stores sanitized threads-sanitized $(VENV)/ready $(STORES)/ready
 	SILT=$(CURDIR)/build/sanitize/silt $(PYTEST) tests/stores -m threads
 	SILT=$(CURDIR)/build/threads/silt $(FIXED_ADDRESSES) $(PYTEST) tests/stores -m threads
+
+simulate: packages-build all
+	@cmake --build build --parallel $(JOBS) --target simulate sweep
+	build/tests/simulation/sweep
+	seq 0 10000 90000 | xargs -P $(JOBS) -I FIRST build/tests/simulation/simulate FIRST 10000
 
 test-cluster: packages-interop python $(JUDGE)/ready
 	$(JUDGE)/bin/python -m pytest -q tests/cluster

@@ -55,6 +55,8 @@ static Code code_of(const char *error_class)
         {"FAILED_READ", CODE_IO},
         {"UNAVAILABLE", CODE_IO},
         {"STATE_UNKNOWN", CODE_IO},
+        {"NOT_SYNCED", CODE_IO},
+        {"AFTER_COMMIT", CODE_IO},
     };
     for (size_t i = 0; i < sizeof codes / sizeof *codes; i++) {
         if (strstr(error_class, codes[i].part)) return codes[i].code;

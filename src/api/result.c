@@ -238,7 +238,8 @@ bool result_set_aside(SiltSession *session, size_t most_bytes)
     OpenResult *result = session->open_result;
     if (!result) return true;
     pthread_mutex_lock(&result->mutex);
-    result->was_canceled = session->is_canceled = false;
+    result->was_canceled = false;
+    session->is_canceled = false;
     result->most_bytes = MAX(most_bytes, result->most_bytes);
     pthread_cond_broadcast(&result->changed);
     await_bytes(result, result->most_bytes);

@@ -35,6 +35,7 @@ typedef struct {
     void *warn_context;
 
     atomic_bool canceled;
+    atomic_bool has_committed; /* This statement has. */
     atomic_uint_fast64_t last_identity;
     atomic_uint_fast64_t store_requests; /* Calls and reads if local, HTTP requests if remote. */
     atomic_uint_fast64_t cache_hit_bytes;

@@ -220,10 +220,15 @@ Status entry_write(const Catalog *catalog, const CatalogEntry *entry, Arena *are
                                   entry->next_version, arena, error);
     NEED(path);
     Store *store = catalog->runtime->store;
-    if (store_put(store, path, PUT_IF_ABSENT, buffer_text(json), arena, error) == STATUS_OK) {
+    StoreWriter *writer;
+    TRY(store->create(store, path, PUT_IF_ABSENT, arena, &writer, error));
+    TRY(writer->append(writer, json->data, json->length, error));
+    if (writer->finish(writer, error) == STATUS_OK) {
+        catalog->runtime->has_committed = true;
         return STATUS_OK;
     }
-    if (error->error_class == ERROR_STORE_UNAVAILABLE) {
+    if (error->error_class == ERROR_STORE_UNAVAILABLE || error->error_class == ERROR_IO_ERROR ||
+        error->error_class == ERROR_FILE_NOT_SYNCED) {
         error->error_class = ERROR_COMMIT_STATE_UNKNOWN;
         error_prefix(error, "the catalog may or may not have been changed");
     }

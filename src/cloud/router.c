@@ -219,6 +219,14 @@ static const char *true_path(Store *store, const char *path, Arena *arena, Error
                       : arena_text(arena, text_of(place.service->root), error);
 }
 
+static Status settle_folder(Store *store, const char *folder, Arena *arena, Error *error)
+{
+    Place place;
+    TRY(locate(store, folder, arena, &place, error));
+    Store *local = ((Router *)store)->local;
+    return place.service ? STATUS_OK : local->settle(local, place.key, arena, error);
+}
+
 static bool is_remote(const Store *store, const char *path)
 {
     const Property *mount = find_mount((const Router *)store, path);
@@ -300,8 +308,9 @@ Store *router_create(Runtime *runtime, Arena *arena, Error *error)
     Router *router = ARENA_NEW(arena, Router, 1, error);
     if (!router) return NULL;
     *router = (Router){
-        .store = {open_file, create_file, stat_file, list_files, remove_files, true_path, is_remote,
-                  expect_file, runtime, thread_pool_create(WAITING_THREADS, arena, error)},
+        .store = {open_file, create_file, stat_file, list_files, remove_files, true_path,
+                  settle_folder, is_remote, expect_file, runtime,
+                  thread_pool_create(WAITING_THREADS, arena, error)},
         .local = local_store_create(runtime, arena, error),
         .cloud = {runtime, http_create(runtime, arena, error), crypto_create(arena, error)},
         .fetches = fetches_create(runtime, arena, error),

@@ -53,7 +53,11 @@ Status char_notes_spell_leaf(const Field *field, Arena *arena, Buffer *out, Erro
 {
     const char *note;
     TRY(field_note(field, CHAR_TYPE_KEY, arena, &note, error));
-    buffer_print(out, note ? note : type_name(field->type).text);
+    if (note) {
+        buffer_print(out, note);
+    } else {
+        type_format(field->type, out);
+    }
     return STATUS_OK;
 }
 

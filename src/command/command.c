@@ -194,11 +194,27 @@ static QueryMetrics gather_metrics(const Command *command)
     return metrics;
 }
 
+/* A caller takes a failure of the machine for a reason to try again, which here could do the work
+ * twice. */
+static void own_up_to_commit(Error *error)
+{
+    static const ErrorClass passing[] = {ERROR_OUT_OF_MEMORY,   ERROR_MEMORY_LIMIT_EXCEEDED,
+                                         ERROR_IO_ERROR,        ERROR_DISK_FULL,
+                                         ERROR_FILE_NOT_SYNCED, ERROR_STORE_UNAVAILABLE};
+    for (size_t i = 0; i < COUNT_OF(passing); i++) {
+        if (error->error_class != passing[i]) continue;
+        error->error_class = ERROR_FAILED_AFTER_COMMIT;
+        error_prefix(error, "the statement made a commit, and then failed");
+        error_hint(error, "Look at DESCRIBE HISTORY before you run it again.");
+    }
+}
+
 Status command_execute(Session *session, Text sql, Receiver *receiver, Error *error)
 {
     Runtime *runtime = &session->runtime;
     runtime->statement_micros = clock_wall_micros();
     runtime->canceled = false;
+    runtime->has_committed = false;
     runtime->bytes_read = 0;
     runtime->spilled_bytes = 0;
     runtime->progress_done = 0;
@@ -216,6 +232,7 @@ Status command_execute(Session *session, Text sql, Receiver *receiver, Error *er
         error->error_class == ERROR_OPERATION_CANCELED)
         status = STATUS_OK;
     if (status == STATUS_OK) status = block_leave(&command);
+    if (status != STATUS_OK && runtime->has_committed) own_up_to_commit(error);
     session->last_metrics = gather_metrics(&command);
     arena_release(&arena);
     session->recent.is_in_use = false;

@@ -224,6 +224,12 @@ Status command_create_table(Command *command, const Statement *statement)
         TRY(table_locate(command, statement, entry));
         TRY(table_exists(command->runtime, entry->location, &holds_table, command->error));
     }
+    /* A name that never had an entry was free only because its folder was, a moment ago. */
+    if (is_new_name && holds_table && entry->kind == ENTRY_MANAGED && entry->next_version == 0 &&
+        !statement->if_exists) {
+        return FAIL(command->error, ERROR_CONCURRENT_CATALOG_CHANGE,
+                    "another writer has just created %s", entry->name);
+    }
     const bool exists = resolved.is_path ? holds_table : !is_new_name;
     if (exists && statement->if_exists) return STATUS_OK;
     if (exists && (!statement->or_replace || entry->kind == ENTRY_VIEW)) {

@@ -352,5 +352,7 @@ Status checkpoint_write(const Snapshot *snapshot, Error *error)
     Arena arena = {.memory = snapshot->runtime->memory};
     const Status status = write_checkpoint(snapshot, &arena, error);
     arena_release(&arena);
-    return status;
+    /* Another writer's checkpoint of that version is as good. */
+    return status != STATUS_OK && error->error_class == ERROR_PATH_ALREADY_EXISTS ? STATUS_OK
+                                                                                  : status;
 }

@@ -103,6 +103,8 @@ static Status put_version(Commit *commit, const char *path, Arena *scratch, Erro
     if (error->error_class == ERROR_PATH_ALREADY_EXISTS) {
         return back_off(commit->lost_races++, error);
     }
+    /* Finding it there would not tell that it will stay. */
+    if (error->error_class == ERROR_FILE_NOT_SYNCED) return STATUS_FAILED;
     commit->failed_puts++;
     return STATUS_OK;
 }
@@ -209,6 +211,7 @@ Status transaction_commit(Transaction *transaction, const Operation *operation, 
 
     const Status status = put_commit(&commit, scratch, error);
     if (status == STATUS_OK) {
+        transaction->runtime->has_committed = true;
         if (version) *version = commit.place.version;
         follow_up(&commit, scratch);
     } else if (transaction->may_have_committed) {

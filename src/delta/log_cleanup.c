@@ -150,10 +150,14 @@ static Status delete_unused_sidecars(const Snapshot *snapshot, Arena *scratch, E
         if (name_list_find(&used, path_name(file->path)) >= 0) continue;
         TRY(LIST_APPEND(scratch, error, &unused, file->path));
     }
+    if (unused.count == 0) return STATUS_OK;
+    /* Else a power loss could bring their checkpoints back without them. */
+    NEED(folder = path_parent(folder, scratch, error));
+    TRY(store->settle(store, folder, scratch, error));
     return store->remove(store, unused.items, unused.count, error);
 }
 
-Status log_clean_up(const Snapshot *snapshot, Arena *scratch, Error *error)
+static Status clean_up(const Snapshot *snapshot, Arena *scratch, Error *error)
 {
     const Metadata *metadata = &snapshot->metadata;
     if (!table_flag(metadata, "delta.enableExpiredLogCleanup", true)) return STATUS_OK;
@@ -180,4 +184,11 @@ Status log_clean_up(const Snapshot *snapshot, Arena *scratch, Error *error)
     /* Their checkpoints go last, so that no failure makes a reader replay their commits. */
     if (protected_version) TRY(delete_before(snapshot, kept->version, 0, scratch, error));
     return delete_unused_sidecars(snapshot, scratch, error);
+}
+
+/* A file that is gone on the way means that another writer is cleaning up too. */
+Status log_clean_up(const Snapshot *snapshot, Arena *scratch, Error *error)
+{
+    const Status status = clean_up(snapshot, scratch, error);
+    return status != STATUS_OK && error->error_class == ERROR_PATH_NOT_FOUND ? STATUS_OK : status;
 }

@@ -13,6 +13,7 @@
 
 enum {
     CACHED_TABLES = 128,
+    MOST_TRIES = 3,
 
     /* Past this many layers or new commits, a fresh start from a checkpoint is cheaper, and it
      * frees the actions that have been superseded. */
@@ -346,11 +347,24 @@ static Status open_as_of(Runtime *runtime, SnapshotCache *cache, const char *fol
     return load(runtime, folder, version, scratch, arena, out, error);
 }
 
+/* While the log was listed or read, a newer checkpoint may have let its older files go. */
+static bool may_be_cleanup(const Error *error)
+{
+    return error->error_class == ERROR_PATH_NOT_FOUND ||
+           error->error_class == ERROR_DELTA_TRUNCATED_TRANSACTION_LOG ||
+           error->error_class == ERROR_DELTA_VERSIONS_NOT_CONTIGUOUS;
+}
+
 Status snapshot_open(Runtime *runtime, SnapshotCache *cache, const char *folder, AsOf as_of,
                      Arena *arena, const Snapshot **out, Error *error)
 {
     Arena scratch = {.memory = runtime->memory};
-    const Status status = open_as_of(runtime, cache, folder, as_of, &scratch, arena, out, error);
+    Status status;
+    int tries = 0;
+    do {
+        arena_reset(&scratch);
+        status = open_as_of(runtime, cache, folder, as_of, &scratch, arena, out, error);
+    } while (status != STATUS_OK && may_be_cleanup(error) && ++tries < MOST_TRIES);
     arena_release(&scratch);
     return status;
 }

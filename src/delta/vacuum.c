@@ -62,8 +62,7 @@ static Status note_actions(Search *search, const FileActionList *files, bool onl
     return STATUS_OK;
 }
 
-/* A checkpoint forgets the tombstones that are past the table's retention; commits do not. */
-static Status note_logged_removes(Search *search, bool is_lite)
+static Status read_logged_commits(Search *search, bool is_lite, LogEntry *out)
 {
     const Snapshot *snapshot = search->snapshot;
     LogListing listing;
@@ -79,9 +78,20 @@ static Status note_logged_removes(Search *search, bool is_lite)
                      "files that they removed; VACUUM FULL finds those",
                      first);
     }
+    return replay_read_commits(snapshot->runtime, snapshot->folder, first, snapshot->version,
+                               search->arena, out, search->error);
+}
+
+/* A checkpoint forgets the tombstones that are past the table's retention; commits do not. Another
+ * writer may be cleaning those up meanwhile. */
+static Status note_logged_removes(Search *search, bool is_lite)
+{
+    enum { MOST_TRIES = 10 };
     LogEntry commits;
-    TRY(replay_read_commits(snapshot->runtime, snapshot->folder, first, snapshot->version,
-                            search->arena, &commits, search->error));
+    for (int tries = 1; read_logged_commits(search, is_lite, &commits) != STATUS_OK; tries++) {
+        if (search->error->error_class != ERROR_PATH_NOT_FOUND || tries == MOST_TRIES)
+            return STATUS_FAILED;
+    }
     return note_actions(search, &commits.files, true);
 }
 

@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FLUSH_STEP = 2 << 20 };
+enum { FLUSH_STEP = 2 << 20, MOST_TRIES = 4 };
 
 typedef struct {
     StoreFile file;
@@ -105,9 +105,23 @@ static Status sync_folder(const char *folder, Error *error)
     return status;
 }
 
+/* A folder that exists may be one that another writer has just made, and not yet synced. But each
+ * writer sees to that before it puts anything inside. */
+static bool is_durable(const char *folder)
+{
+    DIR *stream = opendir(folder);
+    if (!stream) return errno == EACCES;
+    const struct dirent *entry;
+    do {
+        entry = readdir(stream);
+    } while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
+    closedir(stream);
+    return entry;
+}
+
 static Status make_folder(const char *folder, Arena *arena, Error *error)
 {
-    if (access(folder, F_OK) == 0) return STATUS_OK;
+    if (strcmp(folder, "/") == 0 || is_durable(folder)) return STATUS_OK;
     const char *parent = path_parent(folder, arena, error);
     NEED(parent);
     TRY(make_folder(parent, arena, error));
@@ -148,22 +162,37 @@ static void discard_temporary(void *argument)
     writer->temporary = NULL;
 }
 
+static Status give_name(LocalWriter *writer, Error *error)
+{
+    if (writer->mode == PUT_IF_ABSENT) {
+        if (link(writer->temporary, writer->path) == 0) return STATUS_OK;
+        if (errno != EEXIST) return fail_on("write", writer->path, error);
+        return FAIL(error, ERROR_PATH_ALREADY_EXISTS, "%s already exists", writer->path);
+    }
+    if (rename(writer->temporary, writer->path) != 0) return fail_on("write", writer->path, error);
+    writer->temporary = NULL;
+    return STATUS_OK;
+}
+
 static Status finish_file(StoreWriter *base, Error *error)
 {
     LocalWriter *writer = (LocalWriter *)base;
     TRY(errand_wait(&writer->flush, error));
     TRY(sync_file(writer, error));
-    if (writer->mode == PUT_REPLACE) {
-        if (rename(writer->temporary, writer->path) != 0) {
-            return fail_on("write", writer->path, error);
-        }
-        writer->temporary = NULL;
-    } else if (link(writer->temporary, writer->path) != 0) {
-        if (errno != EEXIST) return fail_on("write", writer->path, error);
-        return FAIL(error, ERROR_PATH_ALREADY_EXISTS, "%s already exists", writer->path);
-    }
+    const Status named = give_name(writer, error);
     discard_temporary(writer);
-    return sync_folder(writer->folder, error);
+    /* After an I/O error the name may be there, and a caller that finds it will rely on it. */
+    if (named != STATUS_OK && error->error_class != ERROR_IO_ERROR) return STATUS_FAILED;
+    if (sync_folder(writer->folder, error) == STATUS_OK) return named;
+    error->error_class = ERROR_FILE_NOT_SYNCED;
+    return STATUS_FAILED;
+}
+
+static Status open_temporary(LocalWriter *writer, Arena *arena, Error *error)
+{
+    TRY(make_folder(writer->folder, arena, error));
+    writer->descriptor = open(writer->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return writer->descriptor < 0 ? fail_on("create", writer->path, error) : STATUS_OK;
 }
 
 static Status create_file(Store *store, const char *path, PutMode mode, Arena *arena,
@@ -180,9 +209,10 @@ static Status create_file(Store *store, const char *path, PutMode mode, Arena *a
     char unique[UUID_TEXT_SIZE];
     TRY(uuid_generate(unique, error));
     NEED(writer->temporary = arena_printf(arena, error, "%s/.%s.tmp", writer->folder, unique));
-    TRY(make_folder(writer->folder, arena, error));
-    writer->descriptor = open(writer->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (writer->descriptor < 0) return fail_on("create", path, error);
+    /* Until something is in it, another's VACUUM may take the folder away. */
+    for (int tries = 1; open_temporary(writer, arena, error) != STATUS_OK; tries++) {
+        if (error->error_class != ERROR_PATH_NOT_FOUND || tries == MOST_TRIES) return STATUS_FAILED;
+    }
     *out = &writer->writer;
     return arena_defer(arena, discard_temporary, writer, error);
 }
@@ -272,6 +302,11 @@ static Status remove_files(Store *store, const char *const *paths, size_t count,
     return STATUS_OK;
 }
 
+static Status settle_folder(Store *store, const char *folder, Arena *arena, Error *error)
+{
+    return sync_folder(folder, error);
+}
+
 /* The path of a missing file stays as it is. */
 static const char *follow_links(Store *store, const char *path, Arena *arena, Error *error)
 {
@@ -284,7 +319,7 @@ static const char *follow_links(Store *store, const char *path, Arena *arena, Er
 
 Store *local_store_create(Runtime *runtime, Arena *arena, Error *error)
 {
-    const Store local = {open_file,    create_file,  stat_file,         list_files,
-                         remove_files, follow_links, .runtime = runtime};
+    const Store local = {open_file,    create_file,  stat_file,     list_files,
+                         remove_files, follow_links, settle_folder, .runtime = runtime};
     return arena_copy(arena, &local, sizeof local, error);
 }

@@ -53,7 +53,8 @@ typedef struct StoreWriter StoreWriter;
 struct StoreWriter {
     Status (*append)(StoreWriter *writer, const void *bytes, size_t size, Error *error);
 
-    /* After any failure but ERROR_PATH_ALREADY_EXISTS, the file may or may not be there. */
+    /* After any failure but ERROR_PATH_ALREADY_EXISTS, the file may or may not be there. If it is,
+     * then it is durable, except after ERROR_FILE_NOT_SYNCED. */
     Status (*finish)(StoreWriter *writer, Error *error);
 };
 
@@ -84,6 +85,9 @@ struct Store {
 
     /* The one spelling of a path, among all that symbolic links, mounts and schemes allow. */
     const char *(*true_path)(Store *store, const char *path, Arena *arena, Error *error);
+
+    /* Makes durable all that was removed from a folder, by anyone. */
+    Status (*settle)(Store *store, const char *folder, Arena *arena, Error *error);
 
     /* These two are NULL in a store that is all local; see store_is_remote and store_expect. */
     bool (*is_remote)(const Store *store, const char *path);

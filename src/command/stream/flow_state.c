@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "column/value_text.h"
 #include "command/stream/flow.h"
+#include "delta/log_entry.h"
 #include "delta/log_segment.h"
 #include "store/path.h"
 
@@ -85,6 +86,7 @@ Status flow_state_read(const Snapshot *table, const char *flow, Arena *arena, co
     Text text;
     TRY(store_read(table->runtime->store, path, arena, &text, error));
     const Json *state = json_parse(text, arena, error);
+    if (!state && !error_is_in_file(error)) return STATUS_FAILED;
     int64_t version = 0, generation;
     json_as_integer(json_member(state, "formatVersion"), &version);
     if (version > FORMAT_VERSION)

@@ -54,6 +54,7 @@ Status command_refresh_kept_table(Command *command, const Statement *statement)
     FlowRequest request = {statement->name, MAIN_FLOW, statement->flow ? statement : NULL,
                            .is_checking = true};
     Result report = begin_report(command);
+    NEED(report.rows);
     if (is_full) TRY(run_flows(command, request, &report));
     request.is_checking = false;
     request.is_full = is_full;
@@ -71,6 +72,7 @@ Status command_create_flow(Command *command, const Statement *statement)
         return FAIL(command->error, ERROR_INVALID_FLOW, "a flow cannot be named `%s`",
                     request.flow);
     Result report = begin_report(command);
+    NEED(report.rows);
     TRY(run_flow(command, &request, &report, &(FlowOutcome){0}));
     return result_finish(&report);
 }

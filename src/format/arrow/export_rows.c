@@ -176,14 +176,14 @@ static Status append_lists(ArrowWriter *writer, const Vector *flat, Arena *scrat
             rows[count++] = spans[row].offset + i;
         }
     }
-    const Vector *parts[2] = {0};
+    const bool is_map = flat->type->id == TYPE_MAP;
     for (uint32_t i = 0; i < flat->type->field_count; i++) {
-        NEED(parts[i] = vector_select(flat->children[i], rows, count, scratch, error));
+        const Vector *part = vector_select(flat->children[i], rows, count, scratch, error);
+        NEED(part);
+        TRY(append_vector(is_map ? inner->children[i] : inner, part, scratch, error));
     }
-    if (flat->type->id == TYPE_ARRAY) return append_vector(inner, parts[0], scratch, error);
-    TRY(append_vector(inner->children[0], parts[0], scratch, error));
-    inner->row_count += count;
-    return append_vector(inner->children[1], parts[1], scratch, error);
+    if (is_map) inner->row_count += count;
+    return STATUS_OK;
 }
 
 static Status append_narrow_decimals(ArrowWriter *writer, const Vector *flat, Error *error)
@@ -350,7 +350,7 @@ static Status finish_node(ArrowWriter *writer, struct ArrowArray *out, Error *er
         out->children[i] = &holdings->children[i];
     }
     TRY(complete_buffers(writer, &out->null_count, error));
-    for (int i = 0; i < out->n_buffers; i++) {
+    for (int i = 0; i < BUFFER_COUNT; i++) {
         Buffer *buffer = writer->buffers[i];
         writer->last_sizes[i] = buffer->length;
         holdings->buffers[i] = memory_disown(buffer->data);

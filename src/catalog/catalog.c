@@ -336,6 +336,12 @@ static Status check_folder_is_ours(Store *store, const char *folder, Arena *aren
             text_starts_with(inside, "/" FLOW_STATE_FOLDER "/")) {
             continue;
         }
+        bool has_become_table;
+        TRY(table_exists(store->runtime, folder, &has_become_table, error));
+        if (has_become_table) {
+            return FAIL(error, ERROR_CONCURRENT_CATALOG_CHANGE,
+                        "another writer has just created a table in %s", folder);
+        }
         error_set(error, ERROR_DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION,
                   "%s is no Delta table, but holds other files, such as %s", folder,
                   inside.data + 1);

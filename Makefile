@@ -73,6 +73,7 @@ test: python unit-tests $(VENV)/ready $(DBT)/ready
 	SILT=$(CURDIR)/build/sanitize/silt $(PYTEST) tests/sql -k defaults
 	@$(MAKE) --no-print-directory conformance
 
+quick: UNIT_OPTIONS := --label-exclude slow
 quick: python unit-tests $(VENV)/ready
 	SILT=$(CURDIR)/build/silt $(PYTEST) -m 'not slow and not threads'
 
@@ -85,7 +86,7 @@ threads-sanitized:
 	@cmake --build build/threads --parallel $(JOBS)
 
 unit-tests: sanitized
-	$(CTEST) build/sanitize
+	$(CTEST) build/sanitize $(UNIT_OPTIONS)
 
 conformance: $(VENV)/ready
 	SILT=$(CURDIR)/build/silt $(PYTHON) tools/check_conformance.py $(CONFORMANCE)

@@ -124,6 +124,7 @@ except KeyboardInterrupt:
         assert process.stdout.read().endswith("tables []\n")
 
 
+@pytest.mark.slow
 def test_threads_share_a_connection(connection):
     def work(number):
         connection.write("t", {"a": [number]})

@@ -19,7 +19,7 @@ SYMBOLS = """
     silt_progress silt_query silt_redact silt_register silt_result_rows silt_row_count
     silt_run_pipeline silt_set silt_text silt_version"""
 
-pytestmark = pytest.mark.xdist_group("installed")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("installed")]
 
 
 def output(*command, **options):

@@ -24,10 +24,6 @@ class SiltCredentials(Credentials):
     warehouse: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        # dbt fills in an empty name where a profile gives none.
-        self.database = self.database or "spark_catalog"
-
     @property
     def type(self) -> str:
         return "silt"
@@ -38,7 +34,7 @@ class SiltCredentials(Credentials):
 
     def _connection_keys(self) -> tuple[str, ...]:
         """What dbt may print. Settings and the warehouse's URL can hold secrets."""
-        return ("schema",)
+        return ("database", "schema")
 
 
 class SiltConnectionManager(SQLConnectionManager):

@@ -109,6 +109,10 @@ static Status sync_folder(const char *folder, Error *error)
  * writer sees to that before it puts anything inside. */
 static bool is_durable(const char *folder)
 {
+    /* Only a folder that has had entries outgrows a block, and a large one is slow to open. */
+    struct stat status;
+    if (stat(folder, &status) != 0) return false;
+    if (status.st_size > status.st_blksize && status.st_blksize > 0) return true;
     DIR *stream = opendir(folder);
     if (!stream) return errno == EACCES;
     const struct dirent *entry;

@@ -23,7 +23,10 @@ SHOWN_ROWS, SHOWN_CHARACTERS = 20, 200
 @dataclass
 class Capsules:
     schema: object
-    array: object
+    array: object = None
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         return self.schema, self.array
@@ -66,7 +69,7 @@ class Result:
 
         with self._lock:
             if self._schema is None:
-                self._schema = pyarrow.schema(SchemaCapsule(self._schema_source))
+                self._schema = pyarrow.schema(Capsules(self._schema_source))
             return self._schema
 
     def _hold_next(self) -> bool:
@@ -197,11 +200,3 @@ class Result:
         # Without these classes, Jupyter takes text between dollar signs for mathematics.
         table = '<table class="tex2jax_ignore mathjax_ignore">'
         return f"{table}<thead>{head}</thead><tbody>{body}</tbody></table><small>{count}</small>"
-
-
-@dataclass
-class SchemaCapsule:
-    capsule: object
-
-    def __arrow_c_schema__(self) -> object:
-        return self.capsule

@@ -61,8 +61,11 @@ static void list_words(const Words *words)
             fputc('\n', stderr);
             used = 0;
         }
-        const char *word = words->items[i];
-        fprintf(stderr, "%s%*s", word, (int)(width - display_width(word, strlen(word))), "");
+        Bytes word = {0};
+        bytes_append_visible(&word, words->items[i], strlen(words->items[i]));
+        const size_t filled = display_width(word.data, word.length);
+        fprintf(stderr, "%s%*s", word.data, filled < width ? (int)(width - filled) : 1, "");
+        free(word.data);
     }
     if (count < words->count) fprintf(stderr, "\nand %zu more", words->count - count);
     fputc('\n', stderr);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,6 +34,21 @@ ExitStatus flush_output(Shell *shell)
     return EXIT_ERROR;
 }
 
+/* Tabs and line ends belong to the format. */
+static bool write_visible(void *shell, const void *bytes, size_t size)
+{
+    Bytes visible = {0};
+    const char *rest = bytes, *end = rest + size;
+    for (const char *tab; (tab = memchr(rest, '\t', (size_t)(end - rest))); rest = tab + 1) {
+        bytes_append_visible(&visible, rest, (size_t)(tab - rest));
+        bytes_print(&visible, "\t");
+    }
+    bytes_append_visible(&visible, rest, (size_t)(end - rest));
+    const bool goes_on = write_output(shell, visible.data, visible.length);
+    free(visible.data);
+    return goes_on;
+}
+
 static SiltStatus execute(Shell *shell, const char *sql, size_t length, bool is_last)
 {
     const Options *options = &shell->options;
@@ -42,7 +58,8 @@ static SiltStatus execute(Shell *shell, const char *sql, size_t length, bool is_
     }
     const bool is_markdown = strcmp(options->format, "markdown") == 0;
     if (!is_markdown && strcmp(options->format, "table") != 0) {
-        return silt_export(shell->session, sql, length, options->format, write_output, shell);
+        return silt_export(shell->session, sql, length, options->format,
+                           shell->screen_width ? write_visible : write_output, shell);
     }
     Table *table = table_create(is_markdown, shell->screen_width, write_output, shell);
     const SiltStatus status = silt_execute(shell->session, sql, length, table_add_rows, table);

@@ -6,7 +6,7 @@
 
 /* Under AddressSanitizer, pieces are kept apart and unused bytes are poisoned, so that it finds
  * overruns and stale pointers inside a block too. */
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SILT_SANITIZES_ADDRESSES
 #include <sanitizer/asan_interface.h>
 enum { GAP = 16 };
 #else

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/hash.h"
+
 #include <utf8proc.h>
 
 int text_compare(Text left, Text right)
@@ -59,7 +61,21 @@ bool text_equal_folded(Text left, Text right)
 
 bool name_equal(const char *left, const char *right)
 {
+    /* Most names differ early, in ASCII, and this tells so without measuring them. */
+    for (; *left == *right && (uint8_t)*left < 0x80; left++, right++) {
+        if (*left == '\0') return true;
+    }
+    if ((uint8_t)(*left | *right) < 0x80 && (*left | 0x20) != (*right | 0x20)) return false;
     return text_equal_folded(text_of(left), text_of(right));
+}
+
+uint32_t name_hash(const char *name)
+{
+    uint64_t hash = 0;
+    for (Text rest = text_of(name); rest.length;) {
+        hash = hash_mix(hash, (uint64_t)take_folded(&rest));
+    }
+    return (uint32_t)(hash >> 32);
 }
 
 bool parse_byte_size(Text text, uint64_t *out)

@@ -51,6 +51,9 @@ bool text_equal_folded(Text left, Text right);
 /* The same, as SQL compares the names of columns, tables and options. */
 bool name_equal(const char *left, const char *right);
 
+/* The same for all names that are equal so. */
+uint32_t name_hash(const char *name);
+
 /* Reads `1048576`, `64k`, `256MB` or `1.5 GiB`, in any case. As in Spark, all count in 1024s. */
 bool parse_byte_size(Text text, uint64_t *out);
 

@@ -310,7 +310,7 @@ Service *azure_service_create(const Cloud *cloud, const char *scheme, const char
     TRY_OR_NULL(azure_account_find(cloud->runtime, authority, arena, &azure->account, error));
     const char *root = arena_printf(arena, error, "abfss://%s@%s.dfs.%s", account->container,
                                     account->name, account->domain);
-    azure->service = (Service){&methods, cloud, root, account->endpoint};
+    azure->service = (Service){&methods, cloud, root, account->endpoint, !account->is_chosen};
     azure->keeper = secret_keeper_create(find_secret, azure, arena, error);
     return root && azure->keeper ? &azure->service : NULL;
 }

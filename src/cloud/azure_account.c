@@ -138,6 +138,18 @@ const char *azure_setting(const AzureAccount *account, const char *name)
     return of_account ? of_account : properties_get_folded(&account->settings, name);
 }
 
+static bool is_named_by_user(const AzureAccount *account)
+{
+    for (uint32_t i = 0; i < account->settings.count; i++) {
+        for (const char *dot = account->settings.items[i].key; (dot = strchr(dot, '.')); dot++) {
+            if (is_host_of(account, dot + 1)) return true;
+        }
+    }
+    const char *usual = properties_get_folded(&account->settings, "fs.azure.account.name");
+    return account->connection.name || account->environment.name ||
+           (usual && (name_equal(usual, account->name) || is_host_of(account, usual)));
+}
+
 /* A profile that names no account is for any. */
 static void keep_if_meant(AzureProfile *profile, const char *name, const char *domain)
 {
@@ -221,6 +233,7 @@ Status azure_account_find(const Runtime *runtime, const char *authority, Arena *
     const char *endpoint = azure_setting(out, "fs.azure.account.endpoint");
     if (!endpoint) endpoint = out->connection.endpoint;
     if (!endpoint) endpoint = out->environment.endpoint;
+    out->is_chosen = endpoint || is_named_by_user(out);
     NEED(out->endpoint =
              endpoint ? endpoint_resolve(endpoint, arena, error)
                       : arena_printf(arena, error, "https://%s.blob.%s", out->name, out->domain));

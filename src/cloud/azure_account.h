@@ -23,6 +23,7 @@ typedef struct {
     const char *endpoint;  /* Of the Blob service. */
     const char *authority; /* Where the users of this cloud sign in. */
     Properties settings;
+    bool is_chosen; /* A setting or the environment names this account, or the endpoint. */
 
     /* Empty where they are meant for another account. */
     AzureProfile connection, environment;

@@ -240,6 +240,30 @@ static Status expect_file(Store *store, const FileInfo *file, Arena *arena, Erro
     return place.service ? remote_expect(&place, file, arena, error) : STATUS_OK;
 }
 
+static Status check_lead(Store *store, const char *folder, const char *path, Arena *arena,
+                         Error *error)
+{
+    if (path_root(path).length == 0 || find_mount((Router *)store, path)) return STATUS_OK;
+    Place own, other;
+    TRY(locate(store, folder, arena, &own, error));
+    if (locate(store, path, arena, &other, error) != STATUS_OK) {
+        /* Such a path leads nowhere, and fails again if it is used. */
+        const bool is_bad = error->error_class == ERROR_INVALID_PATH ||
+                            error->error_class == ERROR_UNSUPPORTED_FEATURE;
+        return is_bad ? STATUS_OK : STATUS_FAILED;
+    }
+    const char *endpoint = other.service->endpoint;
+    if (!other.service->is_stranger ||
+        (own.service && strcmp(own.service->endpoint, endpoint) == 0))
+        return STATUS_OK;
+    error_set(error, ERROR_STORE_ACCESS_DENIED,
+              "the log of %s names a file on %.*s, a host that no setting names", folder,
+              TEXT_ARGUMENT(url_host(endpoint)));
+    error_hint(error, "If you trust it, mount it: SET " MOUNTS_SETTING " = %.*s=%.*s",
+               TEXT_ARGUMENT(path_root(path)), TEXT_ARGUMENT(path_root(path)));
+    return STATUS_FAILED;
+}
+
 static const char *resolve_side(Text side, Arena *arena, Error *error)
 {
     const char *typed = arena_text(arena, text_trim(side), error);
@@ -309,7 +333,7 @@ Store *router_create(Runtime *runtime, Arena *arena, Error *error)
     if (!router) return NULL;
     *router = (Router){
         .store = {open_file, create_file, stat_file, list_files, remove_files, true_path,
-                  settle_folder, is_remote, expect_file, runtime,
+                  settle_folder, is_remote, expect_file, check_lead, runtime,
                   thread_pool_create(WAITING_THREADS, arena, error)},
         .local = local_store_create(runtime, arena, error),
         .cloud = {runtime, http_create(runtime, arena, error), crypto_create(arena, error)},

@@ -92,6 +92,9 @@ struct Service {
     const char *root;     /* One spelling for all that lead here, such as `s3://bucket`. */
     const char *endpoint; /* Where the requests go, as a URL with no secret in it. */
 
+    /* The path alone chose the host, and no setting names it. Only the user may lead here. */
+    bool is_stranger;
+
     /* Optional: where the credentials came from, for the hint when access is denied. */
     const char *_Atomic signed_in_by;
 };

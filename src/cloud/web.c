@@ -29,6 +29,6 @@ Service *web_service_create(const Cloud *cloud, const char *scheme, const char *
         return NULL;
     }
     const char *root = arena_printf(arena, error, "%s://%s", scheme, authority);
-    const Service service = {&methods, cloud, root, root};
+    const Service service = {&methods, cloud, root, root, .is_stranger = true};
     return root ? arena_copy(arena, &service, sizeof service, error) : NULL;
 }

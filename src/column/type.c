@@ -74,6 +74,15 @@ const Type *type_interval(IntervalUnit first, IntervalUnit last, Arena *arena, E
     return type;
 }
 
+static const NameIndex *index_names(const Field *fields, uint32_t count, Arena *arena, Error *error)
+{
+    NameIndex *index = ARENA_NEW(arena, NameIndex, 1, error);
+    for (uint32_t i = 0; index && i < count; i++) {
+        TRY_OR_NULL(name_index_add(index, fields[i].name, arena, error));
+    }
+    return index;
+}
+
 const Type *type_nested(TypeId id, const Field *fields, uint32_t field_count, Arena *arena,
                         Error *error)
 {
@@ -83,7 +92,39 @@ const Type *type_nested(TypeId id, const Field *fields, uint32_t field_count, Ar
     if (!type) return NULL;
     type->fields = fields;
     type->field_count = field_count;
-    return type;
+    for (uint32_t i = 0; i < field_count; i++) {
+        if (!fields[i].type) return NULL;
+        type->part_count += 1 + fields[i].type->part_count;
+        if (type->part_count <= TYPE_MAX_PARTS) continue;
+        error_set(error, ERROR_LIMIT_EXCEEDED,
+                  "a type has more than %d fields, nested ones included", TYPE_MAX_PARTS);
+        return NULL;
+    }
+    if (field_count < NAME_INDEX_LEAST_NAMES) return type;
+    type->names = index_names(fields, field_count, arena, error);
+    return type->names ? type : NULL;
+}
+
+static Status copy_field(const Field *field, Arena *arena, Field *out, Error *error)
+{
+    *out = *field;
+    out->metadata = (Properties){0};
+    NEED(out->name = arena_text(arena, text_of(field->name), error));
+    NEED(out->type = type_copy(field->type, arena, error));
+    if (field->physical_name)
+        NEED(out->physical_name = arena_text(arena, text_of(field->physical_name), error));
+    return properties_merge(&out->metadata, &field->metadata, arena, error);
+}
+
+const Type *type_copy(const Type *type, Arena *arena, Error *error)
+{
+    if (!type_is_nested(type)) return arena_copy(arena, type, sizeof *type, error);
+    Field *fields = ARENA_ARRAY(arena, Field, type->field_count, error);
+    if (!fields) return NULL;
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        TRY_OR_NULL(copy_field(&type->fields[i], arena, &fields[i], error));
+    }
+    return type_nested(type->id, fields, type->field_count, arena, error);
 }
 
 const Type *type_array(const Type *element, Arena *arena, Error *error)
@@ -130,10 +171,20 @@ bool type_contains(const Type *type, TypeId id)
 
 int32_t type_find_field(const Type *type, const char *name)
 {
-    for (uint32_t i = 0; i < type->field_count; i++) {
-        if (name_equal(type->fields[i].name, name)) return (int32_t)i;
+    int32_t first = -1;
+    for (int32_t i = name_index_last(type->names, type->field_count, name); i >= 0;
+         i = name_index_before(type->names, i)) {
+        if (name_equal(type->fields[i].name, name)) first = i;
     }
-    return -1;
+    return first;
+}
+
+const Field *type_repeated_field(const Type *type)
+{
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        if (type_find_field(type, type->fields[i].name) != (int32_t)i) return &type->fields[i];
+    }
+    return NULL;
 }
 
 void type_format(const Type *type, Buffer *out)

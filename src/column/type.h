@@ -5,6 +5,7 @@
 #define SILT_COLUMN_TYPE_H
 
 #include "base/buffer.h"
+#include "base/name_index.h"
 #include "base/properties.h"
 
 typedef enum {
@@ -53,6 +54,9 @@ enum {
     DECIMAL_MAX_PRECISION = 38,
     DECIMAL_INT64_PRECISION = 18,
     TYPE_MAX_DEPTH = 100, /* Whatever reads a type from outside refuses deeper nesting. */
+
+    /* Types share their parts, so a few lines of SQL could make one that no walk ever leaves. */
+    TYPE_MAX_PARTS = 1 << 18,
 };
 
 typedef struct Type Type;
@@ -76,6 +80,10 @@ struct Type {
     IntervalUnit first_unit, last_unit; /* Intervals: DAY TO SECOND. */
     uint32_t field_count;
     const Field *fields; /* ARRAY: element. MAP: key, value. STRUCT: its fields. */
+
+    /* type_nested works these out. */
+    uint32_t part_count;    /* Of the fields at all levels. */
+    const NameIndex *names; /* May be NULL. */
 };
 
 /* A type that takes no parameter. For an interval, that with all of its units. */
@@ -88,9 +96,12 @@ MUST_CHECK const Type *type_interval(IntervalUnit first, IntervalUnit last, Aren
 MUST_CHECK const Type *type_array(const Type *element, Arena *arena, Error *error);
 MUST_CHECK const Type *type_map(const Type *key, const Type *value, Arena *arena, Error *error);
 
-/* An ARRAY, MAP or STRUCT over `fields`, which it borrows. */
+/* An ARRAY, MAP or STRUCT over `fields`, which it borrows. Their names and types are set. */
 MUST_CHECK const Type *type_nested(TypeId id, const Field *fields, uint32_t field_count,
                                    Arena *arena, Error *error);
+
+/* One that borrows nothing from `type`. */
+MUST_CHECK const Type *type_copy(const Type *type, Arena *arena, Error *error);
 
 static inline bool type_is_integer(const Type *type)
 {
@@ -155,6 +166,9 @@ static inline bool type_is_ordered(const Type *type)
 
 /* The position of a struct's field, without regard to case, or -1. */
 int32_t type_find_field(const Type *type, const char *name);
+
+/* The first field of a struct whose name an earlier one has too, or NULL. */
+const Field *type_repeated_field(const Type *type);
 
 /* Appends Spark's spelling: `array<decimal(9,2)>`. */
 void type_format(const Type *type, Buffer *out);

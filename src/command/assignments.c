@@ -95,6 +95,7 @@ static const Expr **assign_fields(Write *write, const Type *type, const Expr *co
 NameList assigned_path(const Target *target, const Name *name)
 {
     const NameList *parts = &name->parts;
+    if (target->rows.columns.count == 0) return *parts;
     const char *table = target->rows.columns.items[0].table;
     const Type *schema = target->write.metadata->schema;
     const bool is_qualified =
@@ -106,10 +107,11 @@ NameList assigned_path(const Target *target, const Name *name)
 /* A column of that name hides the keyword. */
 static bool asks_for_default(const Scope *scope, const Node *value)
 {
+    if (!is_default_keyword(value)) return false;
     for (uint32_t i = 0; i < scope->columns->count; i++) {
         if (name_equal(scope->columns->items[i].name, "default")) return false;
     }
-    return is_default_keyword(value);
+    return true;
 }
 
 static const Expr *bind_assigned_value(Write *write, const Scope *scope, const NameList *path,

@@ -36,9 +36,6 @@ MUST_CHECK Status keep_temporary(Command *command, CatalogEntry *entry, EntryLis
 /* Whether the pattern of a SHOW, such as "a*|b", takes the name. NULL takes all (show.c). */
 bool show_pattern_matches(const char *pattern, const char *name);
 
-/* A table's properties with those that stand for its protocol, sorted by key (show.c). */
-MUST_CHECK Status shown_properties(Command *command, const Snapshot *snapshot, Properties *out);
-
 /* The definition of a Delta table or a table of plain files, with the properties that are shown for
  * it (show.c). */
 MUST_CHECK Status table_definition(Command *command, const ResolvedName *table, Metadata *out);

@@ -104,6 +104,7 @@ Status command_generate(Command *command, const Statement *statement)
     const char *root = path_join(snapshot->folder, "_symlink_format_manifest", arena, error);
     Line *lines = root ? ARENA_NEW(arena, Line, count, error) : NULL;
     NEED(lines);
+    TRY(store_check_inside(store, snapshot->folder, root, arena, error));
     for (uint32_t file = 0; file < count; file++) {
         TRY(describe_file(snapshot, file, root, arena, &lines[file], error));
     }

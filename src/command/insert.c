@@ -179,10 +179,9 @@ static Status evolve(Insert *insert)
     return write_adopt_schema(write, schema);
 }
 
-static Status find_column_to_set(Insert *insert, uint32_t place, uint32_t *out)
+static Status find_column_to_set(Insert *insert, const Given *given, bool *is_given, uint32_t *out)
 {
     Write *write = &insert->write;
-    const Given *given = &insert->columns.items[place];
     const int32_t column = type_find_field(write->metadata->schema, given->name);
     if (column < 0 && insert->statement->by_name) {
         error_set(write->planner->error, ERROR_DELTA_METADATA_MISMATCH,
@@ -192,11 +191,11 @@ static Status find_column_to_set(Insert *insert, uint32_t place, uint32_t *out)
     }
     if (column < 0)
         return fail_unknown_field(write, write->metadata->schema, given->name, given->position);
-    for (uint32_t i = 0; i < place; i++) {
-        if (!name_equal(insert->columns.items[i].name, given->name)) continue;
+    if (is_given[column]) {
         return BIND_FAIL(&write->command->binder, given->position, ERROR_COLUMN_ALREADY_EXISTS,
                          "`%s` is given twice", given->name);
     }
+    is_given[column] = true;
     *out = (uint32_t)column;
     return STATUS_OK;
 }
@@ -206,10 +205,13 @@ static Status assign_values(Insert *insert, const Expr **values, ExprList *match
 {
     Write *write = &insert->write;
     ExprContext *context = &write->planner->exprs;
+    bool *is_given =
+        ARENA_NEW(context->arena, bool, write->metadata->schema->field_count, context->error);
+    NEED(is_given);
     for (uint32_t i = 0; i < insert->columns.count; i++) {
         const Given *given = &insert->columns.items[i];
         uint32_t column = 0;
-        TRY(find_column_to_set(insert, i, &column));
+        TRY(find_column_to_set(insert, given, is_given, &column));
         if (!given->value) continue;
         TRY(rules_allow_value(write, column, true));
         const Field *field = &write->metadata->schema->fields[column];

@@ -154,7 +154,8 @@ static int compare_keys(const void *left, const void *right)
     return strcmp(((const Property *)left)->key, ((const Property *)right)->key);
 }
 
-Status shown_properties(Command *command, const Snapshot *snapshot, Properties *out)
+/* A table's properties with those that stand for its protocol, sorted by key. */
+static Status shown_properties(Command *command, const Snapshot *snapshot, Properties *out)
 {
     Arena *arena = command->arena;
     Error *error = command->error;

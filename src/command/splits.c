@@ -223,7 +223,8 @@ static Status gather_outcomes(Command *command, const Relation *query, OutcomeLi
         plan->outputs.count == 1 && plan->outputs.items[0]->type->id == TYPE_STRING;
     BatchList batches = {0};
     if (is_text) TRY(execute_to_batches(command->execution, plan, &batches));
-    for (const Batch *batch = batches.items; batch < batches.items + batches.count; batch++) {
+    for (uint32_t i = 0; i < batches.count; i++) {
+        const Batch *batch = &batches.items[i];
         for (uint32_t row = 0; row < batch->row_count; row++) {
             const Vector *texts = batch->columns[0];
             TRY(LIST_APPEND(command->arena, command->error, out,

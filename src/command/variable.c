@@ -32,18 +32,18 @@ static void exchange(Variable *left, Variable *right)
     *right = kept;
 }
 
+/* Without NOT NULL or any other note on its fields, which a later value need not meet. */
 static const Type *copy_type(const Type *type, Arena *arena, Error *error)
 {
-    Type *copy = arena_copy(arena, type, sizeof *type, error);
+    if (!type_is_nested(type)) return type_copy(type, arena, error);
     Field *fields = ARENA_NEW(arena, Field, type->field_count, error);
-    if (!copy || !fields) return NULL;
+    if (!fields) return NULL;
     for (uint32_t i = 0; i < type->field_count; i++) {
         fields[i].name = arena_text(arena, text_of(type->fields[i].name), error);
         fields[i].type = copy_type(type->fields[i].type, arena, error);
         if (!fields[i].name || !fields[i].type) return NULL;
     }
-    copy->fields = fields;
-    return copy;
+    return type_nested(type->id, fields, type->field_count, arena, error);
 }
 
 /* A variable that shares nothing with its arguments. `value` is cast to `type`. */

@@ -119,13 +119,12 @@ Status command_write_directory(Command *command, const Statement *statement)
     const char *folder = path_resolve(statement->location, command->arena, command->error);
     Plan *plan = folder ? bind_query(&command->binder, statement->query) : NULL;
     NEED(plan);
-    for (uint32_t i = 0; i < plan->outputs.count; i++) {
-        for (uint32_t j = 0; j < i; j++) {
-            if (!name_equal(plan->outputs.items[i]->name, plan->outputs.items[j]->name)) continue;
-            return FAIL(command->error, ERROR_COLUMN_ALREADY_EXISTS, "two columns are named `%s`",
-                        plan->outputs.items[i]->name);
-        }
-    }
+    const Type *schema = plan_schema(&command->binder.planner, plan);
+    NEED(schema);
+    const Field *repeated = type_repeated_field(schema);
+    if (repeated)
+        return FAIL(command->error, ERROR_COLUMN_ALREADY_EXISTS, "two columns are named `%s`",
+                    repeated->name);
     FileList old = {0};
     TRY(list_old_files(command, folder, &old));
     TRY(write_file(command, statement, format, plan, folder));

@@ -3,6 +3,7 @@
 #include "column/value_text.h"
 #include "format/json/json.h"
 #include "store/path.h"
+#include "store/store.h"
 
 uint64_t metadata_identity(const Metadata *metadata)
 {
@@ -62,13 +63,18 @@ Status uri_encode(const char *path, Arena *arena, Text *out, Error *error)
     return STATUS_OK;
 }
 
-const char *decoded_path_resolve(const char *folder, Text path, Arena *arena, Error *error)
+const char *decoded_path_resolve(Store *store, const char *folder, Text path, Arena *arena,
+                                 Error *error)
 {
     const char *name = arena_text(arena, path, error);
     if (!name) return NULL;
     const char *slash = strchr(name, '/');
     const bool has_root = slash && (slash == name || slash[-1] == ':');
-    return has_root ? path_resolve(name, arena, error) : path_join(folder, name, arena, error);
+    if (!has_root) return path_join(folder, name, arena, error);
+    const char *resolved = path_resolve(name, arena, error);
+    if (resolved && store->check_lead)
+        TRY_OR_NULL(store->check_lead(store, folder, resolved, arena, error));
+    return resolved;
 }
 
 static Status identify(FileAction *file, Arena *arena, Error *error)

@@ -2,6 +2,7 @@
 #ifndef SILT_DELTA_ACTIONS_H
 #define SILT_DELTA_ACTIONS_H
 
+#include "base/runtime.h"
 #include "column/vector.h"
 
 /* An optional number that the log does not give. */
@@ -146,9 +147,10 @@ MUST_CHECK Status uri_decode(Text uri, Arena *arena, Text *out, Error *error);
 /* A relative or absolute path as the log spells it. Passes a NULL `path` on. */
 MUST_CHECK Status uri_encode(const char *path, Arena *arena, Text *out, Error *error);
 
-/* The store's path for a decoded one, which may be relative to `folder`. */
-MUST_CHECK const char *decoded_path_resolve(const char *folder, Text path, Arena *arena,
-                                            Error *error);
+/* The store's path for a decoded one, which may be relative to `folder`. It fails for one to
+ * which a log may not lead (Store.check_lead). */
+MUST_CHECK const char *decoded_path_resolve(Store *store, const char *folder, Text path,
+                                            Arena *arena, Error *error);
 
 /* A set of logical files. */
 typedef struct {

@@ -258,8 +258,8 @@ Status checkpoint_read(Runtime *runtime, const char *folder, const Checkpoint *c
     Arena *expecting = arena_child(arena, error);
     NEED(home && expecting);
     for (uint32_t i = 0; i < sidecars.count; i++) {
-        NEED(sidecars.items[i] =
-                 decoded_path_resolve(home, text_of(sidecars.items[i]), arena, error));
+        NEED(sidecars.items[i] = decoded_path_resolve(runtime->store, home,
+                                                      text_of(sidecars.items[i]), arena, error));
         TRY(store_expect(runtime->store, &(FileInfo){sidecars.items[i]}, expecting, error));
     }
     TRY(read_files(runtime, &sidecars, arena, out, error));

@@ -88,7 +88,8 @@ static Status point_at_source(const Snapshot *source, uint32_t file, Arena *aren
     TRY(uri_encode(snapshot_file_path(source, file, arena, error), arena, &add->path, error));
     if (!add->deletion_vector) return STATUS_OK;
     const char *path;
-    TRY(deletion_vector_path(add->deletion_vector, source->folder, arena, &path, error));
+    TRY(deletion_vector_path(source->runtime->store, add->deletion_vector, source->folder, arena,
+                             &path, error));
     if (!path) return STATUS_OK;
     DeletionVector vector = *add->deletion_vector;
     vector.storage_type = text_of("p");

@@ -46,8 +46,9 @@ static const Field *find_column(const Type *schema, const Json *column)
     return field;
 }
 
-Status clustering_fields(const DomainList *domains, const Type *schema, Arena *arena,
-                         FieldPointers *out, Error *error)
+/* The fields of `schema` that the domains name. One that it lacks is NULL. */
+static Status clustering_fields(const DomainList *domains, const Type *schema, Arena *arena,
+                                FieldPointers *out, Error *error)
 {
     *out = (FieldPointers){0};
     const Domain *domain = find_domain(domains);

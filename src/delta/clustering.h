@@ -47,10 +47,6 @@ MUST_CHECK Status transaction_begin_cube(Transaction *transaction, const char *k
 MUST_CHECK Status transaction_clustering_fields(const Transaction *transaction, Arena *arena,
                                                 FieldPointers *out, Error *error);
 
-/* The fields of `schema` that the domains name. One that it lacks is NULL. */
-MUST_CHECK Status clustering_fields(const DomainList *domains, const Type *schema, Arena *arena,
-                                    FieldPointers *out, Error *error);
-
 /* Gives a clustered table the clustering columns of `source`, or none if that is NULL. Call it
  * after setting the metadata. */
 MUST_CHECK Status transaction_take_clustering(Transaction *transaction, const Snapshot *source,

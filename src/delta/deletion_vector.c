@@ -43,15 +43,15 @@ static Status fail_damaged(const DeletionVector *vector, const char *path, const
                 "the deletion vector %.*s is damaged: %s", TEXT_ARGUMENT(name), fault);
 }
 
-Status deletion_vector_path(const DeletionVector *vector, const char *folder, Arena *arena,
-                            const char **out, Error *error)
+Status deletion_vector_path(Store *store, const DeletionVector *vector, const char *folder,
+                            Arena *arena, const char **out, Error *error)
 {
     *out = NULL;
     Text path = vector->location;
     if (text_is(vector->storage_type, "i")) return STATUS_OK;
     if (text_is(vector->storage_type, "p")) {
         TRY(uri_decode(vector->location, arena, &path, error));
-        NEED(*out = decoded_path_resolve(folder, path, arena, error));
+        NEED(*out = decoded_path_resolve(store, folder, path, arena, error));
         return STATUS_OK;
     }
     uint8_t uuid[UUID_BYTES];
@@ -106,7 +106,7 @@ static Status read_rows(Store *store, const DeletionVector *vector, const char *
                         Arena *scratch, RowSet *rows, Error *error)
 {
     const char *path;
-    TRY(deletion_vector_path(vector, folder, scratch, &path, error));
+    TRY(deletion_vector_path(store, vector, folder, scratch, &path, error));
     Text bytes;
     TRY(path ? read_stored(store, vector, path, scratch, &bytes, error)
              : read_inline(vector, scratch, &bytes, error));

@@ -9,8 +9,9 @@
 
 /* The store's path of the vector's file, for the table in `folder`. `*out` is NULL if it is inline.
  */
-MUST_CHECK Status deletion_vector_path(const DeletionVector *vector, const char *folder,
-                                       Arena *arena, const char **out, Error *error);
+MUST_CHECK Status deletion_vector_path(Store *store, const DeletionVector *vector,
+                                       const char *folder, Arena *arena, const char **out,
+                                       Error *error);
 
 /* The deleted rows of a file of `row_count` rows. A missing or damaged vector is an error. */
 MUST_CHECK RowSet *deletion_vector_read(Store *store, const DeletionVector *vector,

@@ -28,28 +28,12 @@ const Snapshot *draft_snapshot(const Draft *draft)
     return draft->snapshot;
 }
 
-/* Without the fields' metadata, which no expression looks at. */
-static const Type *keep_type(const Type *type, Arena *arena, Error *error)
-{
-    Type *copy = arena_copy(arena, type, sizeof *type, error);
-    Field *fields = copy ? ARENA_NEW(arena, Field, type->field_count, error) : NULL;
-    if (!fields) return NULL;
-    copy->fields = fields;
-    for (uint32_t i = 0; i < type->field_count; i++) {
-        const Field *field = &type->fields[i];
-        fields[i] = (Field){arena_text(arena, text_of(field->name), error),
-                            keep_type(field->type, arena, error), .not_null = field->not_null};
-        if (!fields[i].name || !fields[i].type) return NULL;
-    }
-    return copy;
-}
-
 static const Expr *keep_expr(const Expr *expr, Arena *arena, Error *error)
 {
     Expr *copy = arena_copy(arena, expr, sizeof *expr, error);
     const Expr **arguments =
         copy ? ARENA_NEW(arena, const Expr *, expr->argument_count, error) : NULL;
-    if (!arguments || !(copy->type = keep_type(expr->type, arena, error))) return NULL;
+    if (!arguments || !(copy->type = type_copy(expr->type, arena, error))) return NULL;
     copy->arguments = arguments;
     copy->written = NULL;
     for (uint32_t i = 0; i < expr->argument_count; i++) {

@@ -95,6 +95,7 @@ static Status delete_before(const Snapshot *snapshot, int64_t kept, int64_t prot
     Store *store = snapshot->runtime->store;
     const char *folder = path_join(snapshot->folder, "_delta_log", scratch, error);
     NEED(folder);
+    TRY(store_check_inside(store, snapshot->folder, folder, scratch, error));
     FileList files;
     TRY(store->list(store, folder, (ListOptions){.names_only = true}, scratch, &files, error));
     NameList old = {0};
@@ -151,6 +152,7 @@ static Status delete_unused_sidecars(const Snapshot *snapshot, Arena *scratch, E
         TRY(LIST_APPEND(scratch, error, &unused, file->path));
     }
     if (unused.count == 0) return STATUS_OK;
+    TRY(store_check_inside(store, snapshot->folder, folder, scratch, error));
     /* Else a power loss could bring their checkpoints back without them. */
     NEED(folder = path_parent(folder, scratch, error));
     TRY(store->settle(store, folder, scratch, error));

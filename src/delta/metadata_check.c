@@ -2,6 +2,9 @@
 
 #include "delta/column_mapping.h"
 
+/* Well below TYPE_MAX_PARTS, since a checkpoint has three statistics for each. */
+enum { MAX_TABLE_FIELDS = 1 << 15 };
+
 typedef struct {
     bool allows_any_name;
     bool allows_void;
@@ -65,6 +68,11 @@ Status metadata_check(const Metadata *metadata, const Metadata *current, Error *
             properties_get(&metadata->configuration, KIND_PROPERTY))
             return STATUS_OK;
         return FAIL(error, ERROR_DELTA_EMPTY_DATA, "a table needs at least one column");
+    }
+    if (schema->part_count > MAX_TABLE_FIELDS &&
+        (!current || schema->part_count > current->schema->part_count)) {
+        return FAIL(error, ERROR_LIMIT_EXCEEDED,
+                    "a table has more than %d columns, nested fields included", MAX_TABLE_FIELDS);
     }
     const Rules rules = {column_mapping_mode(metadata) != MAPPING_NONE,
                          current && type_contains(current->schema, TYPE_VOID)};

@@ -21,8 +21,12 @@ Field *type_detach(const Type **type, Arena *arena, Error *error)
         fields[i] = shared->fields[i];
         TRY_OR_NULL(properties_detach(&fields[i].metadata, arena, error));
     }
-    *type = type_nested(shared->id, fields, shared->field_count, arena, error);
-    return *type ? fields : NULL;
+    Type *own = arena_copy(arena, shared, sizeof *shared, error);
+    if (!own) return NULL;
+    own->fields = fields;
+    own->names = NULL; /* The caller may change them. */
+    *type = own;
+    return fields;
 }
 
 Status schema_edit_fields(const Type **type, FieldEdit *edit, void *context, Arena *arena,

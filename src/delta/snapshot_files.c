@@ -9,8 +9,8 @@
 
 const char *snapshot_file_path(const Snapshot *snapshot, uint32_t file, Arena *arena, Error *error)
 {
-    return decoded_path_resolve(snapshot->folder, snapshot->files.items[file]->decoded_path, arena,
-                                error);
+    return decoded_path_resolve(snapshot->runtime->store, snapshot->folder,
+                                snapshot->files.items[file]->decoded_path, arena, error);
 }
 
 Status snapshot_data_file(const Snapshot *snapshot, uint32_t file, Arena *arena, FileInfo *out,
@@ -34,7 +34,7 @@ static Status find_missing(const Snapshot *snapshot, uint32_t file, Arena *arena
     TRY(store_exists(store, path, &exists, error));
     const DeletionVector *vector = exists ? snapshot->files.items[file]->deletion_vector : NULL;
     if (vector) {
-        TRY(deletion_vector_path(vector, snapshot->folder, arena, &path, error));
+        TRY(deletion_vector_path(store, vector, snapshot->folder, arena, &path, error));
         if (path) TRY(store_exists(store, path, &exists, error));
     }
     *out = exists ? (MissingFile){0} : (MissingFile){path, vector != NULL};

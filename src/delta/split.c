@@ -180,8 +180,8 @@ Status transaction_take_outcomes(Transaction *transaction, const OutcomeList *ou
         const FileAction *add = actions.files.items[i];
         if (add->is_remove) continue;
         TRY(transaction_append_add(transaction, add, error));
-        const char *path =
-            decoded_path_resolve(transaction->folder, add->decoded_path, arena, error);
+        const char *path = decoded_path_resolve(arrivals.store, transaction->folder,
+                                                add->decoded_path, arena, error);
         NEED(path);
         TRY(LIST_APPEND(arena, error, &arrivals.paths, path));
     }

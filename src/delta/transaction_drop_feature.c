@@ -166,7 +166,8 @@ static Status append_vector_file(const Transaction *transaction, const DeletionV
 {
     Arena *arena = transaction->arena;
     const char *path;
-    TRY(deletion_vector_path(vector, transaction->folder, arena, &path, error));
+    TRY(deletion_vector_path(transaction->runtime->store, vector, transaction->folder, arena, &path,
+                             error));
     const size_t length = strlen(transaction->folder);
     if (!path || strncmp(path, transaction->folder, length) != 0 || path[length] != '/') {
         return STATUS_OK;

@@ -83,7 +83,8 @@ Status transaction_store_vectors(Transaction *transaction, Error *error)
     if (!file.content) return STATUS_OK;
     transaction->vectors = (VectorFile){{0}};
     const char *path;
-    TRY(deletion_vector_path(&(DeletionVector){text_of("u"), file.location}, transaction->folder,
+    TRY(deletion_vector_path(transaction->runtime->store,
+                             &(DeletionVector){text_of("u"), file.location}, transaction->folder,
                              transaction->arena, &path, error));
     TRY(LIST_APPEND(transaction->arena, error, &transaction->new_files, path));
     return store_put(transaction->runtime->store, path, PUT_REPLACE, buffer_text(file.content),

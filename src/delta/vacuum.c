@@ -38,10 +38,12 @@ int64_t vacuum_default_retention(const Metadata *metadata)
 static Status note_path(Search *search, const char *path, int64_t millis)
 {
     path = store_true_path(search->store, path, search->arena, search->error);
-    /* A file in a store that silt lacks is not in this folder. */
-    if (!path)
-        return search->error->error_class == ERROR_UNSUPPORTED_FEATURE ? STATUS_OK : STATUS_FAILED;
-    return LIST_APPEND(search->arena, search->error, &search->uses, (Use){path, millis});
+    if (path) return LIST_APPEND(search->arena, search->error, &search->uses, (Use){path, millis});
+    /* A file in a store that silt lacks, or on a strange host, is not in this folder. */
+    const ErrorClass reason = search->error->error_class;
+    return reason == ERROR_UNSUPPORTED_FEATURE || reason == ERROR_STORE_ACCESS_DENIED
+               ? STATUS_OK
+               : STATUS_FAILED;
 }
 
 static Status note_actions(Search *search, const FileActionList *files, bool only_removes)
@@ -51,12 +53,13 @@ static Status note_actions(Search *search, const FileActionList *files, bool onl
         if (only_removes && !file->is_remove) continue;
         TRY(runtime_check_canceled(search->snapshot->runtime, search->error));
         const int64_t millis = file->is_remove ? file->millis : STILL_IN_USE;
-        const char *path =
-            decoded_path_resolve(search->root, file->decoded_path, search->arena, search->error);
+        const char *path = decoded_path_resolve(search->store, search->root, file->decoded_path,
+                                                search->arena, search->error);
         TRY(note_path(search, path, millis));
         if (!file->deletion_vector) continue;
-        const Status status = deletion_vector_path(file->deletion_vector, search->root,
-                                                   search->arena, &path, search->error);
+        const Status status =
+            deletion_vector_path(search->store, file->deletion_vector, search->root, search->arena,
+                                 &path, search->error);
         if (path || status != STATUS_OK) TRY(note_path(search, path, millis));
     }
     return STATUS_OK;

@@ -137,8 +137,8 @@ static Status add_deferred_rows(const Grouper *grouper, Worker *worker, const Lo
     const ArenaMark mark = arena_mark(worker->scratch);
     for (uint32_t feed = 0; local->stage == DEFERRING && feed < grouper->feed_count; feed++) {
         const DeferredRows *deferred = &local->deferred[feed];
-        for (const SortedRun *run = deferred->runs.items;
-             run < deferred->runs.items + deferred->runs.count; run++) {
+        for (uint32_t index = 0; index < deferred->runs.count; index++) {
+            const SortedRun *run = &deferred->runs.items[index];
             for (uint32_t start = run->starts[first]; start < run->starts[end];
                  start += BATCH_ROWS) {
                 Batch rows;

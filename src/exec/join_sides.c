@@ -98,7 +98,8 @@ static Status run_side(JoinSides *sides, Side *side, const ExprList *columns)
 static Status move_keys_last(const JoinSides *sides, BatchList *batches)
 {
     const uint32_t key_count = sides->layout.column_count;
-    for (Batch *batch = batches->items; batch < batches->items + batches->count; batch++) {
+    for (uint32_t index = 0; index < batches->count; index++) {
+        Batch *batch = &batches->items[index];
         const Vector **columns = ARENA_ARRAY(sides->execution->arena, const Vector *,
                                              batch->column_count, sides->execution->error);
         NEED(columns);

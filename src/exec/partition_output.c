@@ -115,7 +115,8 @@ static Status write_to_file(Partition *partition, BatchList *rows, Arena *arena,
     return is_done ? close_file(output, file, error) : STATUS_OK;
 }
 
-Status partition_write(Partition *partition, const BatchList *rows, Error *error)
+/* Writes them at once, however few. */
+static Status partition_write(Partition *partition, const BatchList *rows, Error *error)
 {
     Arena arena = {.memory = partition->output->files->runtime->memory};
     BatchList rest = {arena_copy(&arena, rows->items, rows->count * sizeof(Batch), error),

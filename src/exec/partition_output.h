@@ -46,8 +46,6 @@ MUST_CHECK Partition *partition_create(PartitionOutput *output, const Batch *key
 MUST_CHECK Status partition_add(Partition *partition, const BatchList *rows, Arena *owner,
                                 Error *error);
 
-/* Writes them at once, however few. */
-MUST_CHECK Status partition_write(Partition *partition, const BatchList *rows, Error *error);
 MUST_CHECK Status partition_write_waiting(Partition *partition, Error *error);
 
 /* Takes the waiting rows back. The caller releases `*arena`. */

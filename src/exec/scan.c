@@ -1,229 +1,15 @@
 /* scan.c: reads the files of a source.
  *
  * Files are opened a group at a time, in parallel, and each of their splits that statistics do not
- * rule out is a morsel. Windows that its page indexes rule out are passed over. Within a window of
- * rows the filters run one by one, and a column is decoded only when it is first needed, and only
- * for the rows that are left by then. */
-#include "exec/column_cache.h"
-#include "exec/page_filter.h"
-#include "exec/pipeline.h"
-#include "exec/read_ahead.h"
-#include "exec/sieve.h"
+ * rule out is a morsel. */
+#include "exec/scanner.h"
 #include "expr/prune.h"
-#include "plan/source_file.h"
 
-enum { MOST_OPEN_FILES = 64, FIRST_REMOTE_FILES = 32, LONGEST_REST = 64, NOT_STORED = INT32_MAX };
-enum { BATCHES_PER_PIECE = 64 };
-
-/* A column that the scan outputs or filters on. */
-typedef struct {
-    uint32_t position;              /* In the source's schema, or past it for an extra column. */
-    uint32_t stored;                /* Among the columns that are read from files, or NOT_STORED. */
-    const Vector *partition_values; /* A row per file. */
-    uint32_t last_use; /* The last filter that needs it; past them all for an output. */
-} ScanColumn;
-
-typedef struct {
-    Program *program; /* The condition, or the keys of the sieve. */
-    const Sieve *sieve;
-    PositionList columns;
-} ScanFilter;
-
-/* How many windows a sieve sits out. That doubles each time it drops too little. */
-typedef struct {
-    uint32_t left, length;
-} Rest;
-
-typedef struct {
-    uint32_t file;
-    Arena *arena;
-    SourceFile content;
-    uint8_t *may_match;       /* Per split; NULL if all may. */
-    const Vector *first_keys; /* Likewise; see sieve_first_keys. */
-} OpenFile;
-
-typedef struct {
-    const OpenFile *file;
-    uint32_t split;
-    int64_t first_row;
-    int64_t start, end; /* In the split: it has the windows that begin between these rows. */
-} Morsel;
-
-typedef struct {
-    Execution *execution;
-    const Plan *plan;
-    const Source *source;
-    ExprList inputs; /* The outputs first. */
-    ScanColumn *columns;
-    LIST(ScanFilter) filters;
-    const Sieve *top_sieve; /* One of those, if it has an order. */
-    atomic_uint_fast64_t outranked_splits;
-    const Type *wanted;
-    const Expr *predicate;
-    PageFilter page_filter;
-    Arena **readers;
-    OpenFile files[MOST_OPEN_FILES];
-    LIST(Morsel) morsels;
-
-    bool is_remote;
-    Arena *expecting; /* Holds the ends of the next group's files, and `ahead`. */
-    ReadAhead *ahead;
-} Scanner;
-
-/* The rows of a window that are still in the running. */
-typedef struct {
-    const Morsel *morsel;
-    SplitReader *reader;
-    Rest *rests; /* For each filter. */
-    int64_t first_row;
-    const uint32_t *rows; /* NULL while that is all of them. */
-    Batch batch;
-} RowWindow;
-
-static const Vector *row_positions(const RowWindow *window, Worker *worker)
-{
-    const uint32_t count = window->batch.row_count;
-    Vector *positions = vector_create(type_of(TYPE_BIGINT), count, worker->scratch, worker->error);
-    for (uint32_t i = 0; positions && i < count; i++) {
-        ((int64_t *)positions->values)[i] =
-            window->first_row + (window->rows ? window->rows[i] : i);
-    }
-    return positions;
-}
-
-static Status load_column(const Scanner *scanner, Worker *worker, RowWindow *window, uint32_t index)
-{
-    const Vector **out = &window->batch.columns[index];
-    if (*out) return STATUS_OK;
-    const ScanColumn *column = &scanner->columns[index];
-    const uint32_t count = window->batch.row_count;
-    const uint32_t file = window->morsel->file->file;
-    Arena *scratch = worker->scratch;
-    if (column->stored != NOT_STORED) {
-        return source_file_decode(&window->morsel->file->content, window->reader, column->stored,
-                                  (WindowRows){window->first_row, window->rows, count}, scratch,
-                                  out, worker->error);
-    }
-    if (column->partition_values) {
-        *out = vector_repeat(column->partition_values, file, count, scratch, worker->error);
-    } else if (column->position == scanner->source->schema->field_count + SCAN_FILE) {
-        const Vector *number = vector_of_integer(type_of(TYPE_INT), file, scratch, worker->error);
-        *out = vector_repeat(number, 0, count, scratch, worker->error);
-    } else if (column->position == scanner->source->schema->field_count + SCAN_POSITION) {
-        *out = row_positions(window, worker);
-    } else if (column->position == scanner->source->schema->field_count + SCAN_METADATA) {
-        *out = source_metadata(scanner->source, file, scanner->inputs.items[index]->type,
-                               row_positions(window, worker), scratch, worker->error);
-    } else {
-        *out = vector_of_nulls(type_of(TYPE_BIGINT), count, scratch, worker->error);
-    }
-    return *out ? STATUS_OK : STATUS_FAILED;
-}
-
-static Status sift(const ScanFilter *filter, Worker *worker, const Batch *batch, Rest *rest,
-                   const uint32_t **passed, uint32_t *count)
-{
-    const Sieve *sieve = filter->sieve;
-    uint32_t *rows = ARENA_ARRAY(worker->scratch, uint32_t, batch->row_count, worker->error);
-    NEED(*passed = rows);
-    Batch keys;
-    TRY(program_project(filter->program, worker, batch, &keys));
-    TRY(sieve->select(sieve->owner, worker, &keys, rows, count));
-    const bool pays = *count * UINT64_C(100) <= (uint64_t)batch->row_count * sieve->most_percent;
-    rest->left = rest->length = pays ? 0 : MIN(2 * rest->length + 1, LONGEST_REST);
-    return STATUS_OK;
-}
-
-static Status apply_filter(const Scanner *scanner, Worker *worker, RowWindow *window,
-                           uint32_t index)
-{
-    const ScanFilter *filter = &scanner->filters.items[index];
-    Rest *rest = &window->rests[index];
-    if (rest->left) {
-        rest->left--;
-        return STATUS_OK;
-    }
-    for (uint32_t i = 0; i < filter->columns.count; i++) {
-        TRY(load_column(scanner, worker, window, filter->columns.items[i]));
-    }
-    Batch *batch = &window->batch;
-    const uint32_t *passed;
-    uint32_t count;
-    TRY(filter->sieve ? sift(filter, worker, batch, rest, &passed, &count)
-                      : program_select(filter->program, worker, batch, &passed, &count));
-    if (count == batch->row_count) return STATUS_OK;
-    batch->row_count = count;
-    for (uint32_t i = 0; count && i < batch->column_count; i++) {
-        if (scanner->columns[i].last_use <= index) batch->columns[i] = NULL;
-        if (!batch->columns[i]) continue;
-        NEED(batch->columns[i] =
-                 vector_select(batch->columns[i], passed, count, worker->scratch, worker->error));
-    }
-    if (window->rows) {
-        uint32_t *rows = ARENA_ARRAY(worker->scratch, uint32_t, count, worker->error);
-        NEED(rows);
-        gather_values(rows, window->rows, sizeof *rows, passed, count);
-        passed = rows;
-    }
-    window->rows = passed;
-    return STATUS_OK;
-}
-
-static Status scan_window(const Scanner *scanner, Worker *worker, RowWindow *window,
-                          Operator *consumer)
-{
-    const Plan *plan = scanner->plan;
-    for (uint32_t i = 0; i < scanner->filters.count; i++) {
-        TRY(apply_filter(scanner, worker, window, i));
-        if (window->batch.row_count == 0) return STATUS_OK;
-    }
-    window->batch.column_count = plan->outputs.count;
-    for (uint32_t i = 0; i < plan->outputs.count; i++) {
-        TRY(load_column(scanner, worker, window, i));
-    }
-    return push(consumer, worker, &window->batch);
-}
+enum { FIRST_REMOTE_FILES = 32, BATCHES_PER_PIECE = 64 };
 
 static uint64_t split_share(const Scanner *scanner, const OpenFile *file)
 {
     return source_file_size(scanner->source, file->file) / MAX(file->content.data->split_count, 1);
-}
-
-static Status read_split(const Scanner *scanner, Worker *worker, const Morsel *morsel,
-                         Operator *consumer)
-{
-    const DataFile *data = morsel->file->content.data;
-    Arena *arena = scanner->readers[worker->index];
-    SplitReader *reader;
-    TRY(data->read_split(data, morsel->split, arena, &reader, worker->error));
-    TRY(column_cache_wrap(scanner->execution->runtime->column_cache, &morsel->file->content,
-                          morsel->split, arena, &reader, worker->error));
-    Stretches stretches = {0};
-    if (!morsel->file->content.change) {
-        TRY(page_filter_apply(scanner->execution->runtime, &scanner->page_filter, data,
-                              morsel->split, arena, &stretches, worker->error));
-    }
-    Rest *rests = ARENA_NEW(arena, Rest, scanner->filters.count, worker->error);
-    NEED(rests);
-    const ArenaMark mark = arena_mark(worker->scratch);
-    int64_t first_row = morsel->first_row;
-    for (bool more = true; more && first_row - morsel->first_row < morsel->end;) {
-        uint32_t count;
-        TRY(reader->advance(reader, worker->scratch, &count, worker->error));
-        if (count == 0) break;
-        WindowRows live = {first_row, NULL, count};
-        const int64_t place = first_row - morsel->first_row;
-        if (place < morsel->start || !stretches_may_match(&stretches, place, count)) live.count = 0;
-        TRY(source_file_skip_deleted(&morsel->file->content, &live, worker->scratch,
-                                     worker->error));
-        RowWindow window = {morsel, reader, rests, first_row, live.rows};
-        TRY(new_batch(worker, live.count, scanner->inputs.count, &window.batch));
-        if (live.count) TRY(scan_window(scanner, worker, &window, consumer));
-        TRY(next_batch(scanner->execution, worker, mark, consumer, &more));
-        first_row += count;
-    }
-    arena_reset(arena);
-    return STATUS_OK;
 }
 
 /* Whether the worker has enough rows already that come before all of the split's. */
@@ -243,7 +29,7 @@ static Status scan_split(void *context, Worker *worker, Operator *consumer)
     if (is_outranked(scanner, worker, morsel)) {
         scanner->outranked_splits += morsel->start == 0;
     } else {
-        TRY(read_split(scanner, worker, morsel, consumer));
+        TRY(scan_morsel_rows(scanner, worker, morsel, consumer));
     }
     if (scanner->is_remote) read_ahead_end(scanner->ahead, worker->morsel);
     if (morsel->start == 0)
@@ -356,8 +142,8 @@ static Status plan_downloads(Scanner *scanner, uint32_t last_file)
     const uint8_t *chosen = scanner->plan->scan.chosen;
     arena_reset(scanner->expecting);
     NEED(scanner->ahead = read_ahead_create(scanner->expecting, execution->error));
-    for (const Morsel *morsel = scanner->morsels.items;
-         morsel < scanner->morsels.items + scanner->morsels.count; morsel++) {
+    for (uint32_t i = 0; i < scanner->morsels.count; i++) {
+        const Morsel *morsel = &scanner->morsels.items[i];
         TRY(read_ahead_add(scanner->ahead, morsel->file->content.data, morsel->split,
                            execution->error));
     }

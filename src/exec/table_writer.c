@@ -2,146 +2,30 @@
 
 #include "column/builder.h"
 #include "exec/collector.h"
-#include "exec/group_table.h"
-#include "exec/partition_output.h"
+#include "exec/partition_finder.h"
 #include "exec/radix_sort.h"
 #include "exec/sort_key.h"
 #include "exec/sorter.h"
 
 enum {
-
     MOST_WAITING_BYTES = 192 << 20,
 
     /* Two writers and the rest of a statement stay under 256. */
     MOST_OPEN_FILES = 116 - MOST_CLOSING_FILES,
-
 };
-
-typedef LIST(Partition *) PartitionList;
 
 typedef struct {
     Operator step;
     Execution *execution;
     TableFiles *files;
-    const PositionList *partition_columns;
     Collector *staging;
     PartitionOutput *output;
+    PartitionFinder *finder;
     size_t most_waiting_bytes;
     uint32_t most_open_files;
     Sorter *sorter; /* Of the stored columns, and then the partition's number and its sort key. */
     atomic_bool is_sorting;
-    GroupTable **known_numbers; /* For each worker, the part of `numbers` that it has met. */
-
-    pthread_mutex_t mutex; /* Guards what follows. */
-    Arena *arena;
-    KeyLayout layout;
-    GroupTable *numbers; /* From partition values to one more than their place in `partitions`. */
-    PartitionList partitions;
 } TableWriter;
-
-/* Called with the writer's mutex held. */
-static Status add_partition(TableWriter *writer, const Batch *keys, uint32_t row, Error *error)
-{
-    Partition *partition = partition_create(writer->output, keys, row, writer->arena, error);
-    NEED(partition);
-    partition->number = writer->partitions.count;
-    return LIST_APPEND(writer->arena, error, &writer->partitions, partition);
-}
-
-/* The partitions so far. A list that grows leaves its old items in place, so they can be read
- * without the mutex. */
-static PartitionList known_partitions(TableWriter *writer)
-{
-    pthread_mutex_lock(&writer->mutex);
-    const PartitionList partitions = writer->partitions;
-    pthread_mutex_unlock(&writer->mutex);
-    return partitions;
-}
-
-/* One more than the number of a row's partition. Called with the writer's mutex held. */
-static Status find_number(TableWriter *writer, Worker *worker, const Batch *keys, uint32_t row,
-                          uint32_t *out)
-{
-    Batch key;
-    uint8_t **group;
-    TRY(batch_slice(keys, row, 1, worker->scratch, &key, worker->error));
-    TRY(group_table_find(writer->numbers, &key, worker->scratch, &group, worker->error));
-    uint32_t *number = (uint32_t *)(*group + group_payload_offset(&writer->layout));
-    if (*number == 0) {
-        TRY(add_partition(writer, &key, 0, worker->error));
-        *number = writer->partitions.count;
-    }
-    *out = *number;
-    return STATUS_OK;
-}
-
-static Status number_rows(TableWriter *writer, Worker *worker, const Batch *keys, uint32_t *numbers)
-{
-    Arena *scratch = worker->scratch;
-    Error *error = worker->error;
-    const size_t payload = group_payload_offset(&writer->layout);
-    for (uint32_t start = 0; start < keys->row_count; start += BATCH_ROWS) {
-        const ArenaMark mark = arena_mark(scratch);
-        Batch slice;
-        TRY(batch_slice(keys, start, MIN(keys->row_count - start, BATCH_ROWS), scratch, &slice,
-                        error));
-        uint8_t **groups;
-        TRY(group_table_find(writer->known_numbers[worker->index], &slice, scratch, &groups,
-                             error));
-        for (uint32_t row = 0; row < slice.row_count; row++) {
-            uint32_t *number = (uint32_t *)(groups[row] + payload);
-            if (*number == 0) {
-                pthread_mutex_lock(&writer->mutex);
-                const Status status = find_number(writer, worker, &slice, row, number);
-                pthread_mutex_unlock(&writer->mutex);
-                TRY(status);
-            }
-            numbers[start + row] = *number - 1;
-        }
-        arena_rewind(scratch, mark);
-    }
-    return STATUS_OK;
-}
-
-/* Each share of a partition is a partition here, with its number as the last key. The first counts
- * the rows of all. */
-static Status deal_rows(TableWriter *writer, Worker *worker, Batch *keys, uint32_t *numbers)
-{
-    Vector *shares =
-        vector_create(type_of(TYPE_INT), keys->row_count, worker->scratch, worker->error);
-    NEED(keys->columns[keys->column_count - 1] = shares);
-    uint32_t *values = memset(shares->values, 0, keys->row_count * sizeof(uint32_t));
-    TRY(number_rows(writer, worker, keys, numbers));
-    pthread_mutex_lock(&writer->mutex);
-    for (uint32_t row = 0; row < keys->row_count; row++) {
-        values[row] = writer->partitions.items[numbers[row]]->dealt_rows++ % writer->files->shares;
-    }
-    pthread_mutex_unlock(&writer->mutex);
-    return number_rows(writer, worker, keys, numbers);
-}
-
-static uint32_t count_keys(const TableWriter *writer)
-{
-    return writer->partition_columns->count + (writer->files->shares > 1);
-}
-
-/* The number of each row's partition. */
-static const Vector *find_partitions(TableWriter *writer, Worker *worker, const Batch *rows)
-{
-    Arena *scratch = worker->scratch;
-    Error *error = worker->error;
-    Batch keys = {rows->row_count, count_keys(writer)};
-    keys.columns = ARENA_NEW(scratch, const Vector *, keys.column_count, error);
-    Vector *numbers = vector_create(type_of(TYPE_INT), rows->row_count, scratch, error);
-    if (!keys.columns || !numbers) return NULL;
-    for (uint32_t i = 0; i < writer->partition_columns->count; i++) {
-        keys.columns[i] = rows->columns[writer->partition_columns->items[i]];
-    }
-    const Status status = writer->files->shares > 1
-                              ? deal_rows(writer, worker, &keys, numbers->values)
-                              : number_rows(writer, worker, &keys, numbers->values);
-    return status == STATUS_OK ? numbers : NULL;
-}
 
 static Status stored_columns(const TableWriter *writer, Worker *worker, const Batch *rows,
                              Batch *out)
@@ -190,7 +74,7 @@ static Status sort_waiting_rows(TableWriter *writer, Worker *worker, Partition *
 static Status begin_sorting(TableWriter *writer, Worker *worker)
 {
     if (atomic_exchange(&writer->is_sorting, true)) return STATUS_OK;
-    const PartitionList partitions = known_partitions(writer);
+    const PartitionList partitions = partitions_so_far(writer->finder);
     for (uint32_t i = 0; i < partitions.count; i++) {
         TRY(sort_waiting_rows(writer, worker, partitions.items[i]));
     }
@@ -216,7 +100,7 @@ static Status make_room(TableWriter *writer, Worker *worker)
         /* Their arenas grow by doubling, so the rows hold up to twice their size. */
         const bool is_short = memory_is_short(writer->execution, 2 * waiting);
         if (!is_short && waiting <= writer->most_waiting_bytes) break;
-        const PartitionList partitions = known_partitions(writer);
+        const PartitionList partitions = partitions_so_far(writer->finder);
         if (partitions.count > writer->most_open_files)
             return is_short ? begin_sorting(writer, worker) : STATUS_OK;
         TRY(partition_write_waiting(fullest_partition(&partitions), worker->error));
@@ -230,10 +114,10 @@ static Status split_and_add(TableWriter *writer, Worker *worker, const BatchList
     Error *error = worker->error;
     Batch all;
     TRY(concatenate(staged, NULL, arena, &all, error));
-    const Vector *numbers = find_partitions(writer, worker, &all);
+    const Vector *numbers = partitions_of_rows(writer->finder, worker, &all);
     uint32_t *order = ARENA_ARRAY(arena, uint32_t, all.row_count, error);
     NEED(numbers && order);
-    const PartitionList partitions = known_partitions(writer);
+    const PartitionList partitions = partitions_so_far(writer->finder);
     const uint32_t *starts =
         sort_by_bucket(numbers->values, all.row_count, partitions.count, order, arena, error);
     NEED(starts);
@@ -264,16 +148,17 @@ static Status add_staged_rows(TableWriter *writer, Worker *worker, const BatchLi
                               Arena *owner)
 {
     if (staged->count == 0) return STATUS_OK;
-    if (count_keys(writer) > 0) return split_and_add(writer, worker, staged);
+    if (partition_key_count(writer->files) > 0) return split_and_add(writer, worker, staged);
     /* The positions ascend, so the columns can close up in place. */
     const PositionList *stored = &writer->files->stored_columns;
-    for (Batch *batch = staged->items; batch < staged->items + staged->count; batch++) {
+    for (uint32_t index = 0; index < staged->count; index++) {
+        Batch *batch = &staged->items[index];
         batch->column_count = stored->count;
         for (uint32_t i = 0; i < stored->count; i++) {
             batch->columns[i] = batch->columns[stored->items[i]];
         }
     }
-    return partition_add(writer->partitions.items[0], staged, owner, worker->error);
+    return partition_add(partitions_so_far(writer->finder).items[0], staged, owner, worker->error);
 }
 
 static Status flush_if_above(TableWriter *writer, Worker *worker, uint64_t row_count)
@@ -294,7 +179,8 @@ static Status stage_rows(Operator *self, Worker *worker, const Batch *batch)
         TRY(flush_if_above(writer, worker, 0));
         Batch stored;
         TRY(stored_columns(writer, worker, batch, &stored));
-        return sort_rows(writer, worker, &stored, find_partitions(writer, worker, batch));
+        return sort_rows(writer, worker, &stored,
+                         partitions_of_rows(writer->finder, worker, batch));
     }
     TRY(push(&writer->staging->step, worker, batch));
     return flush_if_above(writer, worker, ROW_GROUP_ROWS + LEAST_ROW_GROUP_ROWS);
@@ -307,53 +193,24 @@ static Status end_morsel(Operator *self, Worker *worker)
     return flush_if_above((TableWriter *)self, worker, LEAST_ROW_GROUP_ROWS);
 }
 
-static Status create_numbers(TableWriter *writer)
-{
-    Execution *execution = writer->execution;
-    Error *error = execution->error;
-    NEED(writer->numbers =
-             group_table_create(&writer->layout, sizeof(uint64_t), writer->arena, error));
-    Arena **arenas = worker_arenas(execution, execution->arena);
-    NEED(writer->known_numbers =
-             ARENA_NEW(execution->arena, GroupTable *, execution->worker_count, error));
-    NEED(arenas);
-    for (uint32_t i = 0; count_keys(writer) && i < execution->worker_count; i++) {
-        NEED(writer->known_numbers[i] =
-                 group_table_create(&writer->layout, sizeof(uint64_t), arenas[i], error));
-    }
-    return STATUS_OK;
-}
-
 Operator *table_writer_create(Execution *execution, TableFiles *files)
 {
     Error *error = execution->error;
-    const Metadata *metadata = transaction_metadata(files->transaction);
-    const PositionList *columns = &metadata->partition_columns;
     TableWriter *writer = NEW_OPERATOR(execution, TableWriter);
-    const Type **types = ARENA_NEW(execution->arena, const Type *, columns->count + 1, error);
-    if (!writer || !types) return NULL;
+    if (!writer) return NULL;
     *writer = (TableWriter){.step = {stage_rows, .end_morsel = end_morsel},
                             .execution = execution,
                             .files = files,
-                            .partition_columns = columns,
-                            .staging = collector_create(execution, execution->arena),
-                            .mutex = PTHREAD_MUTEX_INITIALIZER,
-                            .arena = arena_child(execution->arena, error)};
+                            .staging = collector_create(execution, execution->arena)};
     writer->sorter = sorter_create(execution, files->stored_columns.count + 1, -1);
     writer->output = partition_output_create(files, execution->arena, error);
-    if (!writer->staging || !writer->arena || !writer->sorter || !writer->output) return NULL;
+    if (!writer->staging || !writer->sorter || !writer->output) return NULL;
     const size_t share = files->thread_bytes * execution->worker_count;
     writer->most_waiting_bytes = MIN(2 * share, (size_t)MOST_WAITING_BYTES);
     writer->most_open_files =
         (uint32_t)MIN(MAX(share / files->open_file_bytes, 1), (size_t)MOST_OPEN_FILES);
-    for (uint32_t i = 0; i < columns->count; i++) {
-        types[i] = metadata->schema->fields[columns->items[i]].type;
-    }
-    types[columns->count] = type_of(TYPE_INT);
-    TRY_OR_NULL(
-        key_layout_create(types, count_keys(writer), writer->arena, &writer->layout, error));
-    if (count_keys(writer) == 0) TRY_OR_NULL(add_partition(writer, &(Batch){0}, 0, error));
-    return create_numbers(writer) == STATUS_OK ? &writer->step : NULL;
+    writer->finder = partition_finder_create(execution, files, writer->output);
+    return writer->finder ? &writer->step : NULL;
 }
 
 /* A chunk of sorted rows. It ends the partitions from `first` up to `end`, and may begin the next.
@@ -406,7 +263,7 @@ static Status write_partition(void *context, size_t index, Error *error)
     const Chunk *chunk = context;
     TableWriter *writer = chunk->writer;
     Runtime *runtime = writer->execution->runtime;
-    Partition *partition = writer->partitions.items[chunk->first + index];
+    Partition *partition = partitions_so_far(writer->finder).items[chunk->first + index];
     TRY(runtime_check_canceled(runtime, error));
     Arena scratch = {.memory = runtime->memory};
     const Status status = add_sorted_rows(chunk, partition, &scratch, error);
@@ -437,11 +294,11 @@ Status table_writer_finish(Operator *self)
     TableWriter *writer = (TableWriter *)self;
     Execution *execution = writer->execution;
     TRY(add_last_staged_rows(writer));
-    for (Chunk chunk = {writer}; chunk.first < writer->partitions.count; chunk.first = chunk.end) {
+    const uint32_t partition_count = partitions_so_far(writer->finder).count;
+    for (Chunk chunk = {writer}; chunk.first < partition_count; chunk.first = chunk.end) {
         TRY(sorter_next(writer->sorter, &chunk.sorted));
         const uint32_t row_count = chunk.sorted.rows.row_count;
-        chunk.end =
-            row_count ? partition_at(&chunk.sorted, row_count - 1) : writer->partitions.count;
+        chunk.end = row_count ? partition_at(&chunk.sorted, row_count - 1) : partition_count;
         TRY(parallel_for(execution->runtime->pool, chunk.end - chunk.first + (row_count > 0),
                          write_partition, &chunk, execution->error));
     }
@@ -453,10 +310,10 @@ Status execute_to_table(Execution *execution, Plan *plan, TableFiles *files)
     Operator *writer = table_writer_create(execution, files);
     TRY(execute(execution, plan, writer));
     TRY(table_writer_finish(writer));
-    const TableWriter *finished = (TableWriter *)writer;
-    for (uint32_t i = 0; files->rows && i < finished->partitions.count; i++) {
-        const Batch values = {1, finished->partition_columns->count,
-                              finished->partitions.items[i]->values};
+    const PartitionList partitions = partitions_so_far(((TableWriter *)writer)->finder);
+    const Metadata *metadata = transaction_metadata(files->transaction);
+    for (uint32_t i = 0; files->rows && i < partitions.count; i++) {
+        const Batch values = {1, metadata->partition_columns.count, partitions.items[i]->values};
         TRY(LIST_APPEND(execution->planner->arena, execution->error, &files->partitions, values));
     }
     return STATUS_OK;

@@ -65,8 +65,8 @@ static Status hand_to_sorter(Windower *windower, const Worker *worker)
     DeferredRows *parted = &windower->parted[worker->index];
     TRY(deferred_rows_finish(parted, worker->error));
     const ArenaMark mark = arena_mark(worker->scratch);
-    for (const SortedRun *run = parted->runs.items; run < parted->runs.items + parted->runs.count;
-         run++) {
+    for (uint32_t index = 0; index < parted->runs.count; index++) {
+        const SortedRun *run = &parted->runs.items[index];
         Worker earlier = {worker->index, (uint32_t)run->rank, (uint32_t)(run->rank >> 32),
                           worker->scratch, worker->error};
         for (uint32_t start = 0; start < run->rows.row_count; start += BATCH_ROWS) {

@@ -88,11 +88,12 @@ typedef struct {
     Status (*open)(Runtime *runtime, const OpenRequest *request, Arena *arena, const DataFile **out,
                    Error *error);
 
+    /* NULL for a format that is only read. */
     Status (*create)(Runtime *runtime, const Type *schema, const Properties *options,
                      StoreWriter *target, Arena *arena, BatchWriter **out, Error *error);
 } FileFormat;
 
-extern const FileFormat binary_file_format, text_format; /* These have no `create`. */
+extern const FileFormat binary_file_format, text_format;
 extern const FileFormat parquet_format;
 extern const FileFormat avro_format;
 extern const FileFormat orc_format;

@@ -83,7 +83,15 @@ typedef enum {
 enum { MAX_INNER_DEFINITIONS = 10000 };
 
 typedef struct NamedColumn NamedColumn;
-typedef LIST(NamedColumn) NamedColumns;
+
+/* A LIST that only bind_add_column appends to. Whoever moves or renames its items sets `names` to
+ * NULL. */
+typedef struct {
+    NamedColumn *items;
+    uint32_t count;
+    uint32_t capacity;
+    NameIndex *names;
+} NamedColumns;
 
 struct Binder {
     Planner planner;

@@ -39,8 +39,8 @@ Status exclude_columns(Binder *binder, const Scope *scope, const Node *star, Nam
     for (uint32_t i = first; i < columns->count; i++) {
         TRY(bind_add_column(binder, &all, columns->items[i]));
     }
-    for (const Name *name = star->excluded.items;
-         name < star->excluded.items + star->excluded.count; name++) {
+    for (uint32_t index = 0; index < star->excluded.count; index++) {
+        const Name *name = &star->excluded.items[index];
         /* Binding it reports a name that is unknown or ambiguous. */
         NEED(bind_column(binder, &(Scope){&all}, name));
         uint32_t parts_used, place = 0;
@@ -76,5 +76,6 @@ Status exclude_columns(Binder *binder, const Scope *scope, const Node *star, Nam
         if (columns->items[i].value) columns->items[kept++] = columns->items[i];
     }
     columns->count = kept;
+    columns->names = NULL;
     return STATUS_OK;
 }

@@ -3,10 +3,25 @@
 #include "plan/definition.h"
 #include "plan/file_metadata.h"
 
+/* Copies of a list share its index. So one that the index has outgrown begins another. */
+static Status index_last_column(NamedColumns *columns, Arena *arena, Error *error)
+{
+    if (!columns->names || columns->names->links.count >= columns->count)
+        NEED(columns->names = ARENA_NEW(arena, NameIndex, 1, error));
+    for (uint32_t i = columns->names->links.count; i < columns->count; i++) {
+        TRY(name_index_add(columns->names, columns->items[i].name, arena, error));
+    }
+    return STATUS_OK;
+}
+
 Status bind_add_column(Binder *binder, NamedColumns *columns, NamedColumn column)
 {
     NEED(column.name && column.value);
-    return LIST_APPEND(binder->planner.arena, binder->planner.error, columns, column);
+    Arena *arena = binder->planner.arena;
+    Error *error = binder->planner.error;
+    TRY(LIST_APPEND(arena, error, columns, column));
+    const bool is_short = !columns->names && columns->count < NAME_INDEX_LEAST_NAMES;
+    return is_short ? STATUS_OK : index_last_column(columns, arena, error);
 }
 
 Status bind_add_columns(Binder *binder, NamedColumns *columns, const ExprList *added)
@@ -41,14 +56,16 @@ static Match match_name(const NamedColumns *columns, const Name *name)
 {
     Match match = {0};
     for (uint32_t used = MIN(name->parts.count, 4); columns && used > 0 && !match.value; used--) {
-        for (uint32_t i = 0; i < columns->count; i++) {
+        const char *wanted = name->parts.items[used - 1];
+        for (int32_t i = name_index_last(columns->names, columns->count, wanted); i >= 0;
+             i = name_index_before(columns->names, i)) {
             const NamedColumn *column = &columns->items[i];
-            if (!name_equal(column->name, name->parts.items[used - 1]) ||
+            if (!name_equal(column->name, wanted) ||
                 !is_qualified_by(column, name->parts.items, used - 1)) {
                 continue;
             }
             match.is_ambiguous |= match.value && !expr_equal(match.value, column->value);
-            match.value = column->value;
+            if (!match.value) match.value = column->value;
             match.parts_used = used;
         }
     }

@@ -116,15 +116,17 @@ static Status bind_values(Binder *binder, const Relation *relation, Bound *out)
                          rows->items[row]->arguments.count, width);
     }
     Field *fields = ARENA_NEW(planner->arena, Field, width, planner->error);
-    NEED(fields);
+    const Vector **columns = ARENA_ARRAY(planner->arena, const Vector *, width, planner->error);
+    NEED(fields && columns);
+    for (uint32_t i = 0; i < width; i++) {
+        NEED(columns[i] = bind_values_column(binder, rows, i));
+        fields[i].type = columns[i]->type;
+        NEED(fields[i].name = arena_printf(planner->arena, planner->error, "col%u", i + 1));
+    }
     const Type *schema = type_nested(TYPE_STRUCT, fields, width, planner->arena, planner->error);
     Vector *structs = vector_create(schema, rows->count, planner->arena, planner->error);
     NEED(structs);
-    for (uint32_t i = 0; i < width; i++) {
-        NEED(structs->children[i] = bind_values_column(binder, rows, i));
-        fields[i].type = structs->children[i]->type;
-        NEED(fields[i].name = arena_printf(planner->arena, planner->error, "col%u", i + 1));
-    }
+    memcpy(structs->children, columns, width * sizeof *columns);
     return bind_plan(binder, plan_structs(planner, structs), width, out);
 }
 

@@ -62,6 +62,7 @@ static Status bind_generator_item(Select *select, const Scope *scope, const Node
 
 static Status bind_items(Select *select)
 {
+    enum { MAX_COLUMNS = 1 << 16 };
     Binder *binder = select->binder;
     const NodeList *nodes = &select->query->select.items;
     const PipeKind pipe = select->query->select.pipe;
@@ -90,7 +91,9 @@ static Status bind_items(Select *select)
         TRY(bind_add_column(binder, &select->items, item));
         if (may_be_named) TRY(bind_add_column(binder, &earlier, item));
     }
-    return STATUS_OK;
+    if (select->items.count <= MAX_COLUMNS) return STATUS_OK;
+    return BIND_FAIL(binder, select->query->position, ERROR_LIMIT_EXCEEDED,
+                     "a query has more than %d columns", MAX_COLUMNS);
 }
 
 /* The columns that windows and generators give. */
@@ -116,6 +119,7 @@ static Status list_keys(Select *select, const KeyBinder *keys)
         TRY(bind_grouping_key(select->binder, keys, node, &place));
         if (place < items.count) items.items[place].name = node->alias;
     }
+    items.names = NULL;
     for (uint32_t i = 0; i < select->items.count; i++) {
         TRY(bind_add_column(select->binder, &items, select->items.items[i]));
     }

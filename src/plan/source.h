@@ -64,12 +64,6 @@ MUST_CHECK const Type *source_metadata_type(const Source *source, Arena *arena, 
 MUST_CHECK const Vector *source_metadata(const Source *source, uint32_t file, const Type *type,
                                          const Vector *positions, Arena *arena, Error *error);
 
-/* For a scan that wants neither a stored column nor a position. The log must count the rows of a
- * file with a deletion vector exactly, so such a file need not be opened. For any other file,
- * `*out` is NULL. */
-MUST_CHECK Status source_count_file(Runtime *runtime, const Source *source, uint32_t file,
-                                    Arena *arena, const DataFile **out, Error *error);
-
 /* The values of a partition column, a row per file. */
 MUST_CHECK const Vector *source_partition_values(const Source *source, uint32_t column,
                                                  Arena *arena, Error *error);

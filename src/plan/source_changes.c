@@ -97,7 +97,8 @@ const Source *source_of_changes(const Snapshot *reading, const ChangedFileList *
     for (uint32_t i = 0; i < changes->count; i++) {
         const FileAction *action = changes->items[i].action;
         const FileInfo file = {
-            .path = decoded_path_resolve(reading->folder, action->decoded_path, arena, error),
+            .path = decoded_path_resolve(reading->runtime->store, reading->folder,
+                                         action->decoded_path, arena, error),
             .size = (uint64_t)action->size,
             .modified_millis = action->is_remove ? 0 : MAX(action->millis, 0),
             /* A remove need not state the size. */

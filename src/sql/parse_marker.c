@@ -17,11 +17,12 @@ static Status note_marker(Parser *parser, const Token *first, const Vector *valu
 
 static const Vector *find_by_place(Parser *parser, const Token *marker, int32_t position)
 {
-    uint32_t place = 0;
-    for (uint32_t i = 0; i < parser->markers.count; i++) {
-        const Token *earlier = parser->markers.items[i].first;
-        place += earlier < marker && phrase_at(earlier, "?");
+    uint32_t place = parser->question_marks.count;
+    while (place > 0 && parser->question_marks.items[place - 1] >= marker) {
+        place--;
     }
+    if (place == parser->question_marks.count)
+        TRY_OR_NULL(LIST_APPEND(parser->arena, parser->error, &parser->question_marks, marker));
     const SqlParameters *parameters = &parser->inputs.parameters;
     if (parser->inputs.has_places && place < parameters->count) {
         return parameters->items[place].value;

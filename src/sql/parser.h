@@ -31,6 +31,7 @@ typedef struct {
     const Token *token; /* The next one; the last is TOKEN_END. */
     uint32_t depth;
     SqlInputs inputs;
+    LIST(const Token *) question_marks; /* Those that are parameters, as far as it has read. */
     LIST(Marker) markers;
     LIST(Hint) hints;
     const Relation *first_stream;

@@ -1,5 +1,7 @@
 #include "store/store.h"
 
+#include "store/path.h"
+
 static Status read_whole(Store *store, const char *path, Arena *scratch, Arena *arena, Text *out,
                          Error *error)
 {
@@ -76,4 +78,20 @@ Status store_expect(Store *store, const FileInfo *file, Arena *arena, Error *err
     NEED(file->path);
     return store_is_remote(store, file->path) ? store->expect(store, file, arena, error)
                                               : STATUS_OK;
+}
+
+Status store_check_inside(Store *store, const char *folder, const char *inner, Arena *arena,
+                          Error *error)
+{
+    const char *true_folder = store_true_path(store, folder, arena, error);
+    const char *true_inner = true_folder ? store_true_path(store, inner, arena, error) : NULL;
+    NEED(true_inner);
+    if (path_is_within(true_inner, true_folder)) return STATUS_OK;
+    /* The path of a missing file stays as it is. */
+    bool exists;
+    TRY(store_exists(store, inner, &exists, error));
+    if (!exists) return STATUS_OK;
+    return FAIL(error, ERROR_INVALID_PATH,
+                "%s leads out of the table's folder, to %s, where silt deletes nothing", inner,
+                true_inner);
 }

@@ -89,9 +89,14 @@ struct Store {
     /* Makes durable all that was removed from a folder, by anyone. */
     Status (*settle)(Store *store, const char *folder, Arena *arena, Error *error);
 
-    /* These two are NULL in a store that is all local; see store_is_remote and store_expect. */
+    /* These three are NULL in a store that is all local. See store_is_remote and store_expect. */
     bool (*is_remote)(const Store *store, const char *path);
     Status (*expect)(Store *store, const FileInfo *file, Arena *arena, Error *error);
+
+    /* A file in `folder` names `path`. This fails with ERROR_STORE_ACCESS_DENIED if that would take
+     * requests, and credentials with them, to a host that the user has not chosen. */
+    Status (*check_lead)(Store *store, const char *folder, const char *path, Arena *arena,
+                         Error *error);
 
     Runtime *runtime;
     ThreadPool *waiting_pool;
@@ -121,6 +126,11 @@ Status store_remove(Store *store, const char *path, Error *error);
 
 /* Store.true_path. It passes a NULL `path` on, as an earlier failure. */
 MUST_CHECK const char *store_true_path(Store *store, const char *path, Arena *arena, Error *error);
+
+/* Fails if a link or a mount leads `inner` out of a table's folder. Call it before you delete what
+ * a listing of `inner` gave. */
+MUST_CHECK Status store_check_inside(Store *store, const char *folder, const char *inner,
+                                     Arena *arena, Error *error);
 
 /* Whether each call on the path waits for a network. */
 bool store_is_remote(const Store *store, const char *path);

@@ -320,6 +320,23 @@ def test_tables_fit_the_terminal():
 
 
 @pytest.mark.threads
+@pytest.mark.parametrize("form", ["table", "markdown", "csv", "tsv", "json", "jsonl"])
+def test_no_format_sends_control_characters_to_a_terminal(form):
+    sql = r"SELECT '\u001B]0;title\u0007\u009B2J\r\u202E' AS `\x1b[31m`, raise_error('\u001B[2J')"
+    sql = sql.replace(r"\x1b", "\x1b")
+    master, slave = pty.openpty()
+    script = f"{sql.rpartition(',')[0]}; {sql}"
+    subprocess.run([SILT, "--format", form, "-c", script], stdout=slave, stderr=slave, check=False)
+    os.write(slave, b"end")
+    shown = b""
+    while not shown.endswith(b"end"):
+        shown += os.read(master, 65536)
+    os.close(master)
+    os.close(slave)
+    assert b"title" in shown and b"USER_RAISED_EXCEPTION" in shown
+    assert not re.search("[\x1b\x07\x9b\u202e]|\r(?!\n)", shown.decode())
+
+
 def test_control_c_ends_only_the_statement():
     with Terminal() as terminal:
         terminal.type(ENDLESS + ";\r")

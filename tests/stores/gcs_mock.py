@@ -19,10 +19,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
+
+from responder import LoopbackServer, Responder
 
 PRECONDITION = "x-goog-if-generation-match"
 LEAST_PART_SIZE = 5 << 20
@@ -81,17 +82,10 @@ def iso_time(seconds):
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-class Handler(BaseHTTPRequestHandler):
+class Handler(Responder):
     """Each operation gives a status, headers and a body."""
 
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def log_message(self, *arguments):
-        pass
-
-    def answer(self):
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+    def respond(self):
         url = urlsplit(self.path)
         self.query = dict(parse_qsl(url.query, keep_blank_values=True))
         try:
@@ -102,17 +96,7 @@ class Handler(BaseHTTPRequestHandler):
         except Refusal as refusal:
             status, code = refusal.args
             headers, body = {}, document("Error", elements(Code=code))
-        if self.server.drops_reply(self):
-            self.close_connection = True
-            return
-        self.send_response(status)
-        for name, value in (headers | {"Content-Length": len(body)}).items():
-            self.send_header(name, value)
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
-
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = answer
+        return None if self.server.drops_reply(self) else (status, headers, body)
 
     def open_bucket(self, name):
         if name not in self.server.buckets:
@@ -290,14 +274,9 @@ class Handler(BaseHTTPRequestHandler):
         return 204
 
 
-class GcsMock(ThreadingHTTPServer):
-    """Serves on a free loopback port while its `with` block lasts."""
-
-    request_queue_size = 256
-
+class GcsMock(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(Handler)
         self.lock = threading.Lock()
         self.buckets = {}
         self.tokens = {}  # When each expires.
@@ -311,14 +290,6 @@ class GcsMock(ThreadingHTTPServer):
 
     def create_bucket(self, name, is_private=False):
         return self.buckets.setdefault(name, Bucket(is_private))
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *problem):
-        self.shutdown()
-        self.server_close()
 
 
 @contextmanager

@@ -8,8 +8,8 @@ static void descriptors_are_read_as_the_protocol_shows(void **state)
     Fixture *fixture = *state;
     const DeletionVector stored = {text_of("u"), text_of("ab^-aqEH.-t@S}K{vb[*k^"), 4, 40, 6};
     const char *path;
-    ASSERT_OK(fixture,
-              deletion_vector_path(&stored, "/t", &fixture->arena, &path, &fixture->error));
+    ASSERT_OK(fixture, deletion_vector_path(fixture->runtime.store, &stored, "/t", &fixture->arena,
+                                            &path, &fixture->error));
     assert_string_equal(path, "/t/ab/deletion_vector_d2c639aa-8816-431a-aaf6-d3fe2512ff61.bin");
 
     const DeletionVector in_log = {
@@ -71,7 +71,8 @@ static void stored_vectors_come_back_and_damage_is_noticed(void **state)
         const RowSet *rows = random_rows(fixture, &seed);
         const DeletionVector vector = vector_file_add(&file, rows);
         const char *path;
-        ASSERT_OK(fixture, deletion_vector_path(&vector, fixture->folder, arena, &path, error));
+        ASSERT_OK(fixture, deletion_vector_path(fixture->runtime.store, &vector, fixture->folder,
+                                                arena, &path, error));
         ASSERT_OK(fixture,
                   store_put(store, path, PUT_REPLACE, buffer_text(file.content), arena, error));
         const RowSet *read =

@@ -307,7 +307,11 @@ static Status remove_litter(const Flow *flow, Error *error)
             TRY(LIST_APPEND(flow->command->arena, error, &litter, file->path));
     }
     Store *store = flow->command->runtime->store;
-    return litter.count ? store->remove(store, litter.items, litter.count, error) : STATUS_OK;
+    if (litter.count == 0) return STATUS_OK;
+    const char *folder = path_parent(litter.items[0], flow->command->arena, error);
+    NEED(folder);
+    TRY(store_check_inside(store, flow->entry.location, folder, flow->command->arena, error));
+    return store->remove(store, litter.items, litter.count, error);
 }
 
 void flow_state_tidy(Flow *flow)

@@ -10,6 +10,9 @@
 #include "format/binary/stated_schema.h"
 #include "format/binary/values.h"
 
+/* Of one block. Writers close theirs at about 64 KiB. */
+enum { MAX_EXPANDED_SIZE = 256 << 20 };
+
 enum {
     MARKER_SIZE = 16,
     BLOCK_HEAD_SIZE = 20, /* At most: two varints. */
@@ -156,12 +159,12 @@ static Status expand_block(BlockReader *split, Text stored, Error *error)
     const Compression codec = split->file->codec;
     Buffer *records = split->records;
     if (codec != COMPRESSION_SNAPPY) {
-        return block_append(&split->codecs, codec, stored, BLOCK_MAX_SIZE, records, error);
+        return block_append(&split->codecs, codec, stored, MAX_EXPANDED_SIZE, records, error);
     }
     if (stored.length < CHECKSUM_SIZE) return DAMAGED(error, "a block lacks its checksum");
     stored.length -= CHECKSUM_SIZE;
     const size_t start = records->length;
-    TRY(block_append(&split->codecs, codec, stored, BLOCK_MAX_SIZE, records, error));
+    TRY(block_append(&split->codecs, codec, stored, MAX_EXPANDED_SIZE, records, error));
     const uint32_t checksum = __builtin_bswap32(load_uint32(stored.data + stored.length));
     if (block_checksum(text_slice(buffer_text(records), start, records->length)) == checksum) {
         return STATUS_OK;
@@ -326,10 +329,4 @@ static Status inspect(Runtime *runtime, const FileList *files, const Properties 
                                   error);
 }
 
-static Status create(Runtime *runtime, const Type *schema, const Properties *options,
-                     StoreWriter *target, Arena *arena, BatchWriter **out, Error *error)
-{
-    return FAIL(error, ERROR_UNSUPPORTED_FEATURE, "writing Avro files is not supported");
-}
-
-const FileFormat avro_format = {"avro", inspect, open_file, create};
+const FileFormat avro_format = {"avro", inspect, open_file};

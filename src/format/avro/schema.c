@@ -4,7 +4,7 @@
 #include "format/json/json.h"
 
 /* Named types that use each other twice can spell an immense type in a few lines. */
-enum { MAX_PARTS = 1 << 20 };
+enum { MAX_PARTS = TYPE_MAX_PARTS };
 
 #define BAD_SCHEMA(parser, ...)                                                                    \
     FAIL((parser)->error, ERROR_FAILED_READ_FILE, "the Avro schema is invalid: " __VA_ARGS__)
@@ -101,7 +101,9 @@ static Status add_child(SchemaParser *parser, const Json *json, Text space, Avro
     parent->depth = MAX(parent->depth, child->depth + 1);
     parent->part_count += child->part_count;
     if (parent->depth <= 2 * TYPE_MAX_DEPTH && parent->part_count <= MAX_PARTS) return STATUS_OK;
-    return FAIL(parser->error, ERROR_LIMIT_EXCEEDED, "the Avro schema is too large or too deep");
+    return FAIL(parser->error, ERROR_LIMIT_EXCEEDED,
+                "the Avro schema has more than %d parts, or more than %d levels", MAX_PARTS,
+                2 * TYPE_MAX_DEPTH);
 }
 
 static Status reserve_children(SchemaParser *parser, uint32_t count, AvroType *avro)

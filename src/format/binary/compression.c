@@ -222,7 +222,8 @@ Status block_append(Codecs *codecs, Compression codec, Text input, size_t limit,
             return STATUS_OK;
         }
         if (room == limit) {
-            return DAMAGED(error, "a block does not decompress to %zu bytes or fewer", limit);
+            return FAIL(error, ERROR_LIMIT_EXCEEDED, "a block expands to more than %zu bytes",
+                        limit);
         }
     }
 }

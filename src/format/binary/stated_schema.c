@@ -42,20 +42,6 @@ static Status merge_types(const Type *left, const Type *right, const char *name,
     return STATUS_OK;
 }
 
-static const Type *copy_type(const Type *type, Arena *arena, Error *error)
-{
-    Type *copy = arena_copy(arena, type, sizeof *type, error);
-    Field *fields = arena_copy(arena, type->fields, type->field_count * sizeof *fields, error);
-    if (!copy || !fields) return NULL;
-    copy->fields = fields;
-    for (Field *field = fields; field < fields + type->field_count; field++) {
-        field->name = arena_text(arena, text_of(field->name), error);
-        field->type = copy_type(field->type, arena, error);
-        if (!field->name || !field->type) return NULL;
-    }
-    return copy;
-}
-
 /* Adds a file to the layout. All of it stays in `scratch`, but for a schema that is news. */
 static Status inspect_file(Runtime *runtime, DescribeFile describe, const FileInfo *info,
                            bool is_declared, Arena *arena, Arena *scratch, Layout *layout,
@@ -67,7 +53,7 @@ static Status inspect_file(Runtime *runtime, DescribeFile describe, const FileIn
     if (is_declared || (layout->schema && type_equal(layout->schema, file.schema))) {
         return STATUS_OK;
     }
-    const Type *lasting = copy_type(file.schema, arena, error);
+    const Type *lasting = type_copy(file.schema, arena, error);
     NEED(lasting);
     if (!layout->schema) {
         layout->schema = lasting;

@@ -148,10 +148,4 @@ static Status inspect(Runtime *runtime, const FileList *files, const Properties 
                                   error);
 }
 
-static Status create(Runtime *runtime, const Type *schema, const Properties *options,
-                     StoreWriter *target, Arena *arena, BatchWriter **out, Error *error)
-{
-    return FAIL(error, ERROR_UNSUPPORTED_FEATURE, "writing ORC files is not supported");
-}
-
-const FileFormat orc_format = {"orc", inspect, open_file, create};
+const FileFormat orc_format = {"orc", inspect, open_file};

@@ -74,6 +74,10 @@ static Status read_footer(ParquetFile *file, Arena *arena, Error *error)
     if (file->footer_offset < PARQUET_MAGIC_SIZE) {
         return bad_footer("its footer claims to be longer than the file", error);
     }
+    if (length > PARQUET_MAX_FOOTER_SIZE) {
+        return FAIL(error, ERROR_LIMIT_EXCEEDED, "its footer is longer than %d MiB",
+                    PARQUET_MAX_FOOTER_SIZE >> 20);
+    }
     TRY(extend_tail(file, file->footer_offset, arena, error));
 
     ByteReader in = bytes_reader(file->tail + (file->footer_offset - file->tail_offset), length);

@@ -10,7 +10,7 @@
 #include "format/parquet/thrift.h"
 
 #define PARQUET_MAGIC "PAR1"
-enum { PARQUET_MAGIC_SIZE = 4, PARQUET_TRAILER_SIZE = 8 };
+enum { PARQUET_MAGIC_SIZE = 4, PARQUET_TRAILER_SIZE = 8, PARQUET_MAX_FOOTER_SIZE = 256 << 20 };
 
 /* The numbers of these enums are the format's. */
 

@@ -353,8 +353,9 @@ static Status emit_footer(ParquetWriter *writer, Error *error)
     const size_t start = output->length;
     footer_append(&writer->footer, output);
     const size_t length = output->length - start;
-    if (length > INT32_MAX) {
-        return FAIL(error, ERROR_LIMIT_EXCEEDED, "a Parquet footer has over %d bytes", INT32_MAX);
+    if (length > PARQUET_MAX_FOOTER_SIZE) {
+        return FAIL(error, ERROR_LIMIT_EXCEEDED, "a Parquet footer would be longer than %d MiB",
+                    PARQUET_MAX_FOOTER_SIZE >> 20);
     }
     buffer_append(output, &(uint32_t){(uint32_t)length}, 4);
     buffer_print(output, PARQUET_MAGIC);

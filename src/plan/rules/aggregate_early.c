@@ -61,8 +61,8 @@ static bool copies_every_row(const Plan *join)
 /* The arguments will also be computed for rows that the join drops. */
 static bool can_move_calls(const Draft *draft)
 {
-    for (const AggregateCall *call = draft->calls.items;
-         call < draft->calls.items + draft->calls.count; call++) {
+    for (uint32_t index = 0; index < draft->calls.count; index++) {
+        const AggregateCall *call = &draft->calls.items[index];
         if (call->distinct || call->filter || !call->function->is_portable) return false;
         for (uint32_t i = 0; i < call->arguments.count; i++) {
             const Expr *argument = call->arguments.items[i];

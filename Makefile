@@ -9,6 +9,10 @@
 #   make test-threads  those that use threads, under ThreadSanitizer
 #   make test-stores   those in MinIO, Azurite and a mock of GCS; needs micromamba and npm
 #   make simulate      100,000 runs of racing writers under faults, and every single failure
+#   make kills         1,000 kills of a writer
+#   make fuzz          libFuzzer on each parser; FUZZ_SECONDS=600 FUZZ_TARGETS='sql log …'
+#   make coverage      the share of the lines that the tests run
+#   make test-arm64    the SQL tests, cross-compiled and under qemu; on Debian or Ubuntu
 #   make test-cluster  the Spark data source, on two executors
 #   make interop       play each table feature both ways with Spark; INTEROP='-m "not slow"' plays one
 #   make lint          the formatters, the linters and the order of the layers
@@ -16,10 +20,12 @@
 #   make bench-streams time a pipeline beside Spark and a loop over delta-rs
 #   make bench         time silt beside its peers; BENCH='--help' lists the options
 #   make bench-scaling the same work on more threads and more data
+#   make bench-sizes   very large statements, and a table of a million files
 #   make bench-wide    one query on a wide table in six layouts
 #   make bench-arrow   a table into Arrow from Python, beside delta-rs
 #   make bench-spark   the workloads of `make bench`, beside Spark
 #
+# In a clean tree, CC=clang chooses the compiler.
 # All but `make` and `make install` install the system packages that they lack, on Debian and Ubuntu.
 
 VENV := build/venv
@@ -29,6 +35,8 @@ DBT := build/dbt
 PYTHON := $(VENV)/bin/python
 PREFIX ?= /usr/local
 CONFORMANCE ?= ../shared/conformance
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= sql parquet avro orc csv json log checkpoint deletion_vector variant time_zone replies
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 C_FILES = $(shell find adbc bench examples include python src shell tests -name '*.[ch]' -o -path 'src/*.inc')
@@ -41,10 +49,12 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 # $(call configure,FOLDER,OPTIONS)
 configure = test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja $(2)
 SANITIZE_OPTIONS := -DSILT_TESTS=ON -DSILT_SANITIZE=address,undefined
+FUZZ_OPTIONS := -DSILT_SANITIZE=address,undefined,fuzzer-no-link
 
 .NOTPARALLEL:
 .PHONY: all demo test quick test-threads test-stores interop lint bench bench-remote bench-streams clean
-.PHONY: simulate install wheel python test-cluster bench-arrow bench-scaling bench-wide bench-spark
+.PHONY: simulate install wheel python test-cluster bench-arrow bench-scaling bench-sizes bench-wide bench-spark
+.PHONY: kills fuzz coverage test-arm64 packages-fuzz packages-arm64
 .PHONY: sanitized threads-sanitized unit-tests conformance test-stores-sanitized
 .PHONY: packages-build packages-test packages-lint packages-interop packages-stores
 
@@ -108,6 +118,30 @@ simulate: packages-build all
 	build/tests/simulation/sweep
 	seq 0 10000 90000 | xargs -P $(JOBS) -I FIRST build/tests/simulation/simulate FIRST 10000
 
+kills: packages-test all $(VENV)/ready
+	KILLS=1000 SILT=$(CURDIR)/build/silt $(PYTEST) -rP tests/interop/test_kills.py
+
+fuzz: packages-fuzz all $(VENV)/ready
+	@$(call configure,build/fuzz,-DCMAKE_C_COMPILER=clang $(FUZZ_OPTIONS))
+	@cmake --build build/fuzz --parallel $(JOBS) --target fuzz
+	PYTHONPATH=tests/interop:tests/sql $(PYTHON) tests/fuzz/seeds.py build/fuzz/corpus
+	cd build/fuzz && printf '%s\n' $(FUZZ_TARGETS) | xargs -P $(JOBS) -I NAME tests/fuzz/fuzz \
+	    --target=NAME -max_total_time=$(FUZZ_SECONDS) -timeout=30 -dict=corpus/NAME.dict \
+	    -artifact_prefix=NAME- corpus/NAME
+
+coverage: python $(VENV)/ready
+	@$(call configure,build/coverage,-DSILT_TESTS=ON -DSILT_COVERAGE=ON)
+	@cmake --build build/coverage --parallel $(JOBS)
+	@find build/coverage -name '*.gcda' -delete
+	$(CTEST) build/coverage
+	SILT=$(CURDIR)/build/coverage/silt $(PYTEST) tests/sql tests/interop tests/stored
+	$(PYTHON) tools/check_coverage.py build/coverage
+
+test-arm64: packages-arm64 $(VENV)/ready
+	tools/build_arm64.sh build/arm64
+	$(CTEST) build/arm64 --label-exclude slow
+	SILT=$(CURDIR)/build/arm64/emulated $(PYTEST) tests/sql tests/stored
+
 test-cluster: packages-interop python $(JUDGE)/ready
 	$(JUDGE)/bin/python -m pytest -q tests/cluster
 
@@ -129,7 +163,7 @@ lint: packages-lint python $(VENV)/ready
 bench: packages-test all
 	python3 bench/run.py $(BENCH)
 
-bench-scaling bench-wide: packages-test all
+bench-scaling bench-sizes bench-wide: packages-test all
 	python3 bench/$(@:bench-%=%).py $(BENCH)
 
 bench-arrow: python $(VENV)/ready
@@ -145,7 +179,8 @@ bench-streams: packages-interop all $(JUDGE)/ready
 	$(JUDGE)/bin/python -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	SILT=$(CURDIR)/build/silt DELTA_JARS=$(JUDGE)/jars $(JUDGE)/bin/python bench/streams.py $(BENCH)
 
-packages-build packages-test packages-lint packages-interop packages-stores:
+packages-build packages-test packages-lint packages-interop packages-stores packages-fuzz \
+packages-arm64:
 	@tools/packages.sh install $(@:packages-%=%)
 
 $(VENV)/ready: tests/requirements.txt

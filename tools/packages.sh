@@ -4,7 +4,7 @@
 #   tools/packages.sh check JOB     names them, and fails if there are any
 #   tools/packages.sh install JOB   installs them on Debian and Ubuntu; else as check
 #
-# A JOB is build, test, lint, interop or stores.
+# A JOB is build, test, lint, interop, stores, fuzz or arm64.
 set -eu
 
 missing=
@@ -56,6 +56,20 @@ find_missing() {
     if [ "$1" = stores ]; then
         program npm npm
         program openssl openssl
+        return 0
+    fi
+
+    if [ "$1" = fuzz ]; then
+        program clang clang
+        program llvm-symbolizer llvm
+        [ -d "$(clang -print-runtime-dir 2>/dev/null)" ] || missing="$missing libclang-rt-dev"
+        return 0
+    fi
+
+    if [ "$1" = arm64 ]; then
+        program aarch64-linux-gnu-gcc crossbuild-essential-arm64
+        program qemu-aarch64 qemu-user
+        program mmdebstrap mmdebstrap
         return 0
     fi
 

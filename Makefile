@@ -121,13 +121,14 @@ simulate: packages-build all
 kills: packages-test all $(VENV)/ready
 	KILLS=1000 SILT=$(CURDIR)/build/silt $(PYTEST) -rP tests/interop/test_kills.py
 
+# With so many edges, the default schedule takes more time than the targets do.
 fuzz: packages-fuzz all $(VENV)/ready
 	@$(call configure,build/fuzz,-DCMAKE_C_COMPILER=clang $(FUZZ_OPTIONS))
 	@cmake --build build/fuzz --parallel $(JOBS) --target fuzz
 	PYTHONPATH=tests/interop:tests/sql $(PYTHON) tests/fuzz/seeds.py build/fuzz/corpus
 	cd build/fuzz && printf '%s\n' $(FUZZ_TARGETS) | xargs -P $(JOBS) -I NAME tests/fuzz/fuzz \
-	    --target=NAME -max_total_time=$(FUZZ_SECONDS) -timeout=30 -dict=corpus/NAME.dict \
-	    -artifact_prefix=NAME- corpus/NAME
+	    --target=NAME -max_total_time=$(FUZZ_SECONDS) -timeout=30 -entropic=0 \
+	    -dict=corpus/NAME.dict -artifact_prefix=NAME- corpus/NAME
 
 coverage: python $(VENV)/ready
 	@$(call configure,build/coverage,-DSILT_TESTS=ON -DSILT_COVERAGE=ON)

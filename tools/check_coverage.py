@@ -1,4 +1,4 @@
-"""Shows the share of lines that ran, from gcov's counts in a build folder, and checks its floors."""
+"""Shows the share of lines that ran, from the counts in a build folder, and checks its floors."""
 
 from __future__ import annotations
 

@@ -7,6 +7,13 @@
 /* The first argument is --target=NAME. */
 int LLVMFuzzerInitialize(int *count, char ***arguments);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed);
+
+/* libFuzzer's own, which a program that only replays lacks and does not call. */
+__attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
+
+/* Gives the new size, or 0 if it has changed nothing. */
+size_t mutate_text(char *bytes, size_t size, size_t room, unsigned seed);
 
 /* Each gives its input to a new session. Any error is fine; a finding ends the process. */
 typedef void Target(SiltSession *session, Text input);

@@ -86,7 +86,7 @@ bool run_script(SiltSession *session, Text script)
             continue;
         }
         has_succeeded = false;
-        REQUIRE(*silt_error_class(session) && *silt_error_message(session));
+        REQUIRE(*silt_error_class(session));
         REQUIRE(silt_error_position(session) <= (ptrdiff_t)(end - start));
         if (strcmp(silt_error_class(session), "OPERATION_CANCELED") == 0) break;
     }

@@ -1,4 +1,4 @@
-"""Plausible conversations with each service. target_replies.c says what the first two bytes pick."""
+"""Plausible talks with each service. target_replies.c says what the first two bytes pick."""
 
 STAT, LIST, READ, PUT, REMOVE, PARTS = range(6)
 DATE = "Wed, 31 Jan 2024 09:05:00 GMT"

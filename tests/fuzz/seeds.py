@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import orc
 from samples import sample
+from seed_calls import calls
 from seed_replies import replies
 from test_avro import SCHEMA, sales
 from test_scripts import SCRIPTS, parse
@@ -80,6 +81,7 @@ def sql(house):
             target = re.match(r"(?:CREATE [A-Z ]+|INSERT INTO) ([a-z_]+)", record.sql)
             if target and not record.error and len(made.setdefault(target[1], [])) < 2:
                 made[target[1]].append(record.sql)
+    yield from (f"SELECT {call} FROM range(3)".encode() for call in calls(4))
     answers = Path("tests/unit/spark_answers.inc").read_text()
     for expression in re.findall(r'^\s*\{"((?:[^"\\]|\\.)*)"', answers, re.MULTILINE):
         yield b"SELECT " + expression.encode().decode("unicode_escape").encode("latin-1")

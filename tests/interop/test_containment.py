@@ -1,4 +1,4 @@
-"""Whatever a log, a value, a name or a link says, silt keeps to the table's folder and its hosts."""
+"""Whatever a log, a value, a name or a link says, silt keeps to the table's folder and hosts."""
 
 import json
 import os

@@ -98,6 +98,7 @@ static Status draw_text(Call *call, Generator *generator, uint32_t row, bool is_
     const int64_t length = call_is_null(call, 0, 0) ? 0 : call_integer(call, 0, 0);
     if (length < 0)
         return FAIL(call->error, ERROR_INVALID_PARAMETER_VALUE, "randstr takes no negative length");
+    if (!buffer_reserve(call->text, (size_t)length)) return buffer_check(call->text, call->error);
     for (int64_t i = 0; i < length; i++) {
         const int number = abs((int32_t)next_bits(generator, 32) % (int)(sizeof characters - 1));
         if (!is_skipped) buffer_append_byte(call->text, characters[number]);

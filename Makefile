@@ -49,6 +49,8 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 # $(call configure,FOLDER,OPTIONS)
 configure = test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja $(2)
 SANITIZE_OPTIONS := -DSILT_TESTS=ON -DSILT_SANITIZE=address,undefined
+PYTHON_OPTIONS = -DSILT_PYTHON=ON -DPython_EXECUTABLE=$$(command -v python3)
+COVERAGE_PATH := tests/interop tests/sql tools build/coverage/python
 FUZZ_OPTIONS := -DSILT_SANITIZE=address,undefined,fuzzer-no-link
 
 .NOTPARALLEL:
@@ -68,7 +70,7 @@ install: all
 
 # The package, in build/python.
 python: packages-test
-	@cmake -S . -B build -G Ninja -DSILT_PYTHON=ON -DPython_EXECUTABLE=$$(command -v python3) >/dev/null
+	@cmake -S . -B build -G Ninja $(PYTHON_OPTIONS) >/dev/null
 	@cmake --build build --parallel $(JOBS)
 
 wheel: packages-test
@@ -130,12 +132,13 @@ fuzz: packages-fuzz all $(VENV)/ready
 	    --target=NAME -max_total_time=$(FUZZ_SECONDS) -timeout=30 -entropic=0 \
 	    -dict=corpus/NAME.dict -artifact_prefix=NAME- corpus/NAME
 
-coverage: python $(VENV)/ready
-	@$(call configure,build/coverage,-DSILT_TESTS=ON -DSILT_COVERAGE=ON)
+coverage: packages-test $(VENV)/ready
+	@$(call configure,build/coverage,-DSILT_TESTS=ON -DSILT_COVERAGE=ON $(PYTHON_OPTIONS))
 	@cmake --build build/coverage --parallel $(JOBS)
 	@find build/coverage -name '*.gcda' -delete
 	$(CTEST) build/coverage
-	SILT=$(CURDIR)/build/coverage/silt $(PYTEST) tests/sql tests/interop tests/stored
+	SILT=$(CURDIR)/build/coverage/silt $(PYTEST) -o pythonpath='$(COVERAGE_PATH)' \
+	    tests/sql tests/interop tests/stored $(addprefix tests/python/test_,frames.py splits.py)
 	$(PYTHON) tools/check_coverage.py build/coverage
 
 test-arm64: packages-arm64 $(VENV)/ready

@@ -1,12 +1,8 @@
 /* name_index.h: finds a name among thousands, without regard to case.
  *
- * It stands beside a list and holds only positions, so it offers candidates and the caller
- * compares:
- *
- *     for (int32_t i = name_index_last(index, count, name); i >= 0; i = name_index_before(index,
- * i))
- *
- * A NULL index offers every position, which is faster for a list of a few names. */
+ * It stands beside a list and holds only positions. So it offers candidates, from the last to the
+ * first, and the caller compares their names. A NULL index offers every position, which is faster
+ * for a list of a few names. */
 #ifndef SILT_BASE_NAME_INDEX_H
 #define SILT_BASE_NAME_INDEX_H
 

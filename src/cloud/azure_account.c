@@ -146,8 +146,13 @@ static bool is_named_by_user(const AzureAccount *account)
         }
     }
     const char *usual = properties_get_folded(&account->settings, "fs.azure.account.name");
-    return account->connection.name || account->environment.name ||
-           (usual && (name_equal(usual, account->name) || is_host_of(account, usual)));
+    if (usual && is_host_of(account, usual)) return true;
+    /* In another cloud, the same name is another owner's. */
+    const bool is_public = strcmp(account->domain, PUBLIC_DOMAIN) == 0;
+    const AzureProfile *connection = &account->connection, *environment = &account->environment;
+    return (connection->name && (connection->domain || is_public)) ||
+           (environment->name && (environment->domain || is_public)) ||
+           (usual && name_equal(usual, account->name) && is_public);
 }
 
 /* A profile that names no account is for any. */

@@ -179,12 +179,14 @@ int32_t type_find_field(const Type *type, const char *name)
     return first;
 }
 
-const Field *type_repeated_field(const Type *type)
+Status type_check_names_differ(const Type *schema, Error *error)
 {
-    for (uint32_t i = 0; i < type->field_count; i++) {
-        if (type_find_field(type, type->fields[i].name) != (int32_t)i) return &type->fields[i];
+    for (uint32_t i = 0; i < schema->field_count; i++) {
+        const char *name = schema->fields[i].name;
+        if (type_find_field(schema, name) != (int32_t)i)
+            return FAIL(error, ERROR_COLUMN_ALREADY_EXISTS, "two columns are named `%s`", name);
     }
-    return NULL;
+    return STATUS_OK;
 }
 
 void type_format(const Type *type, Buffer *out)

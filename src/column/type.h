@@ -167,8 +167,8 @@ static inline bool type_is_ordered(const Type *type)
 /* The position of a struct's field, without regard to case, or -1. */
 int32_t type_find_field(const Type *type, const char *name);
 
-/* The first field of a struct whose name an earlier one has too, or NULL. */
-const Field *type_repeated_field(const Type *type);
+/* Fails if two of a schema's columns have one name. */
+MUST_CHECK Status type_check_names_differ(const Type *schema, Error *error);
 
 /* Appends Spark's spelling: `array<decimal(9,2)>`. */
 void type_format(const Type *type, Buffer *out);

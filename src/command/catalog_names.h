@@ -37,7 +37,7 @@ MUST_CHECK Status keep_temporary(Command *command, CatalogEntry *entry, EntryLis
 bool show_pattern_matches(const char *pattern, const char *name);
 
 /* The definition of a Delta table or a table of plain files, with the properties that are shown for
- * it (show.c). */
+ * it (definition.c). */
 MUST_CHECK Status table_definition(Command *command, const ResolvedName *table, Metadata *out);
 
 /* Whether it is one of those, and not a view or plain files by their path. */

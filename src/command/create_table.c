@@ -24,11 +24,7 @@ static Status describe_table(Command *command, const Statement *statement, const
     NEED(out->schema = query ? bare_type(plan_schema(&command->binder.planner, query), arena, error)
                              : type_nested(TYPE_STRUCT, statement->fields.items,
                                            statement->fields.count, arena, error));
-    for (uint32_t i = 0; i < out->schema->field_count; i++) {
-        const char *name = out->schema->fields[i].name;
-        if (type_find_field(out->schema, name) != (int32_t)i)
-            return FAIL(error, ERROR_COLUMN_ALREADY_EXISTS, "two columns are named `%s`", name);
-    }
+    TRY(type_check_names_differ(out->schema, error));
     for (uint32_t i = 0; i < statement->partitioned_by.count; i++) {
         const char *name = statement->partitioned_by.items[i];
         const int32_t column = type_find_field(out->schema, name);

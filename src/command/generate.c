@@ -59,8 +59,8 @@ static Status describe_file(const Snapshot *snapshot, uint32_t file, const char 
     return STATUS_OK;
 }
 
-static Status write_manifests(Store *store, const Line *lines, uint32_t count, Arena *arena,
-                              Error *error)
+static Status write_manifests(Store *store, const char *folder, const Line *lines, uint32_t count,
+                              Arena *arena, Error *error)
 {
     Buffer *content = buffer_create(arena, error);
     NEED(content);
@@ -68,6 +68,7 @@ static Status write_manifests(Store *store, const Line *lines, uint32_t count, A
         buffer_printf(content, "%s%s\n", path_scheme_prefix(lines[i].file), lines[i].file);
         if (i + 1 < count && compare_manifests(&lines[i], &lines[i + 1]) == 0) continue;
         TRY(buffer_check(content, error));
+        TRY(store_check_inside(store, folder, lines[i].manifest, arena, error));
         TRY(store_put(store, lines[i].manifest, PUT_REPLACE, buffer_text(content), arena, error));
         content->length = 0;
     }
@@ -109,7 +110,7 @@ Status command_generate(Command *command, const Statement *statement)
         TRY(describe_file(snapshot, file, root, arena, &lines[file], error));
     }
     qsort(lines, count, sizeof *lines, compare_manifests);
-    TRY(write_manifests(store, lines, count, arena, error));
+    TRY(write_manifests(store, snapshot->folder, lines, count, arena, error));
     TRY(remove_stale_manifests(store, root, lines, count, arena, error));
     if (count > 0) return STATUS_OK;
 

@@ -1,7 +1,6 @@
 /* show.c: SHOW CATALOGS, DATABASES, TABLES, VIEWS and TBLPROPERTIES. */
 #include "command/catalog_names.h"
 
-#include "command/plain_table.h"
 #include "command/result.h"
 #include "expr/usage.h"
 
@@ -147,42 +146,6 @@ Status command_show_views(Command *command, const Statement *statement)
 {
     return show_entries(command, statement,
                         "namespace STRING, viewName STRING, isTemporary BOOLEAN", true);
-}
-
-static int compare_keys(const void *left, const void *right)
-{
-    return strcmp(((const Property *)left)->key, ((const Property *)right)->key);
-}
-
-/* A table's properties with those that stand for its protocol, sorted by key. */
-static Status shown_properties(Command *command, const Snapshot *snapshot, Properties *out)
-{
-    Arena *arena = command->arena;
-    Error *error = command->error;
-    const Protocol *protocol = &snapshot->protocol;
-    *out = (Properties){0};
-    TRY(properties_merge(out, &snapshot->metadata.configuration, arena, error));
-    TRY(properties_set(out, "delta.minReaderVersion",
-                       arena_printf(arena, error, "%d", protocol->reader_version), arena, error));
-    TRY(properties_set(out, "delta.minWriterVersion",
-                       arena_printf(arena, error, "%d", protocol->writer_version), arena, error));
-    for (uint32_t i = 0; i < protocol->writer_features.count; i++) {
-        const char *key =
-            arena_printf(arena, error, "delta.feature.%s", protocol->writer_features.items[i]);
-        NEED(key);
-        TRY(properties_set(out, key, "supported", arena, error));
-    }
-    qsort(out->items, out->count, sizeof *out->items, compare_keys);
-    return STATUS_OK;
-}
-
-Status table_definition(Command *command, const ResolvedName *table, Metadata *out)
-{
-    if (table->format) return plain_table_metadata(command, &table->entry, out);
-    const Snapshot *snapshot = bind_snapshot_at(&command->binder, table->entry.location, NULL);
-    NEED(snapshot);
-    *out = snapshot->metadata;
-    return shown_properties(command, snapshot, &out->configuration);
 }
 
 Status command_show_properties(Command *command, const Statement *statement)

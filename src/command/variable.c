@@ -4,6 +4,7 @@
  * statement, and then the two change places. So a failure changes nothing, and the old value lasts
  * until the statement that may still use it ends. */
 #include "column/builder.h"
+#include "command/evolution.h"
 #include "command/row_rules.h"
 #include "expr/evaluator.h"
 #include "plan/definition.h"
@@ -32,20 +33,6 @@ static void exchange(Variable *left, Variable *right)
     *right = kept;
 }
 
-/* Without NOT NULL or any other note on its fields, which a later value need not meet. */
-static const Type *copy_type(const Type *type, Arena *arena, Error *error)
-{
-    if (!type_is_nested(type)) return type_copy(type, arena, error);
-    Field *fields = ARENA_NEW(arena, Field, type->field_count, error);
-    if (!fields) return NULL;
-    for (uint32_t i = 0; i < type->field_count; i++) {
-        fields[i].name = arena_text(arena, text_of(type->fields[i].name), error);
-        fields[i].type = copy_type(type->fields[i].type, arena, error);
-        if (!fields[i].name || !fields[i].type) return NULL;
-    }
-    return type_nested(type->id, fields, type->field_count, arena, error);
-}
-
 /* A variable that shares nothing with its arguments. `value` is cast to `type`. */
 static Variable *make_variable(Command *command, const char *name, const char *default_sql,
                                const Expr *value, const Type *type)
@@ -57,7 +44,8 @@ static Variable *make_variable(Command *command, const char *name, const char *d
     Variable *variable = computed ? new_holder(command) : NULL;
     if (!variable) return NULL;
     Arena *arena = &variable->arena;
-    if (!(type = copy_type(type, arena, error))) return NULL;
+    if (!(type = bare_type(type, command->arena, error))) return NULL;
+    if (!(type = type_copy(type, arena, error))) return NULL;
     Builder *builder = builder_create(type, 1, arena, error);
     if (!builder || builder_append_range(builder, computed, 0, 1, error) != STATUS_OK) return NULL;
     variable->value = &builder->vector;

@@ -121,10 +121,7 @@ Status command_write_directory(Command *command, const Statement *statement)
     NEED(plan);
     const Type *schema = plan_schema(&command->binder.planner, plan);
     NEED(schema);
-    const Field *repeated = type_repeated_field(schema);
-    if (repeated)
-        return FAIL(command->error, ERROR_COLUMN_ALREADY_EXISTS, "two columns are named `%s`",
-                    repeated->name);
+    TRY(type_check_names_differ(schema, command->error));
     FileList old = {0};
     TRY(list_old_files(command, folder, &old));
     TRY(write_file(command, statement, format, plan, folder));

@@ -59,6 +59,16 @@ static Status check_type(const Type *type, const char *name, uint32_t depth, Rul
     return STATUS_OK;
 }
 
+/* An edit leaves Type.part_count behind. */
+static size_t count_fields(const Type *type)
+{
+    size_t count = type->field_count;
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        count += count_fields(type->fields[i].type);
+    }
+    return count;
+}
+
 Status metadata_check(const Metadata *metadata, const Metadata *current, Error *error)
 {
     const Type *schema = metadata->schema;
@@ -69,8 +79,7 @@ Status metadata_check(const Metadata *metadata, const Metadata *current, Error *
             return STATUS_OK;
         return FAIL(error, ERROR_DELTA_EMPTY_DATA, "a table needs at least one column");
     }
-    if (schema->part_count > MAX_TABLE_FIELDS &&
-        (!current || schema->part_count > current->schema->part_count)) {
+    if (count_fields(schema) > MAX(current ? count_fields(current->schema) : 0, MAX_TABLE_FIELDS)) {
         return FAIL(error, ERROR_LIMIT_EXCEEDED,
                     "a table has more than %d columns, nested fields included", MAX_TABLE_FIELDS);
     }

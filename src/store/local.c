@@ -251,8 +251,9 @@ static Status list_entry(Store *store, const char *folder, const struct dirent *
     }
     TRY(LIST_APPEND(arena, error, out, info));
     struct stat own;
-    if (!options.recursive || !info.is_folder || lstat(info.path, &own) != 0 ||
-        S_ISLNK(own.st_mode)) {
+    if (!options.recursive || !info.is_folder || lstat(info.path, &own) != 0) return STATUS_OK;
+    if (S_ISLNK(own.st_mode)) {
+        runtime_warn(store->runtime, "%s is a link to a folder, and is not followed", info.path);
         return STATUS_OK;
     }
     options.start_after = NULL;

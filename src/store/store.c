@@ -92,6 +92,6 @@ Status store_check_inside(Store *store, const char *folder, const char *inner, A
     TRY(store_exists(store, inner, &exists, error));
     if (!exists) return STATUS_OK;
     return FAIL(error, ERROR_INVALID_PATH,
-                "%s leads out of the table's folder, to %s, where silt deletes nothing", inner,
+                "%s leads out of the table's folder, to %s, where silt changes nothing", inner,
                 true_inner);
 }

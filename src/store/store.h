@@ -60,8 +60,8 @@ struct StoreWriter {
 
 typedef struct {
     const char *start_after; /* Only names above this one, in byte order. May be NULL. */
-    bool recursive;  /* All that lies below the folder; links to folders are not followed. */
-    bool names_only; /* `size` and `modified_millis` are not needed. */
+    bool recursive;          /* All that lies below the folder; a link to a folder only warns. */
+    bool names_only;         /* `size` and `modified_millis` are not needed. */
 } ListOptions;
 
 struct Store {
@@ -127,8 +127,8 @@ Status store_remove(Store *store, const char *path, Error *error);
 /* Store.true_path. It passes a NULL `path` on, as an earlier failure. */
 MUST_CHECK const char *store_true_path(Store *store, const char *path, Arena *arena, Error *error);
 
-/* Fails if a link or a mount leads `inner` out of a table's folder. Call it before you delete what
- * a listing of `inner` gave. */
+/* Fails if a link or a mount leads `inner` out of a table's folder. Call it before you replace
+ * `inner`, or delete what a listing of it gave. */
 MUST_CHECK Status store_check_inside(Store *store, const char *folder, const char *inner,
                                      Arena *arena, Error *error);
 

@@ -88,12 +88,21 @@ def test_log_cleanup_follows_no_link(silt, tmp_path, inner):
     assert contents(tmp_path / "outside").items() >= before.items()
 
 
-def test_generate_follows_no_link(silt, tmp_path):
-    silt.run("CREATE TABLE t AS SELECT 1 AS n")
-    outside = old_file(tmp_path / "outside" / "inner" / "manifest")
-    (silt / "t" / "_symlink_format_manifest").symlink_to(tmp_path / "outside")
+@pytest.mark.parametrize("inner", ["", "p=1"])
+def test_generate_follows_no_link(silt, tmp_path, inner):
+    silt.run("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1 AS n, 1 AS p")
+    outside = old_file(tmp_path / "outside" / "manifest")
+    link = silt / "t" / "_symlink_format_manifest" / inner
+    link.parent.mkdir(exist_ok=True)
+    link.symlink_to(tmp_path / "outside")
     assert silt.error("GENERATE symlink_format_manifest FOR TABLE t") == "INVALID_PATH"
-    assert list(contents(tmp_path / "outside")) == [outside]
+    assert contents(tmp_path / "outside") == {outside: b"x"}
+
+
+def test_rows_behind_a_link_are_not_left_out_silently(silt, tmp_path):
+    silt.run("CREATE TABLE t USING parquet PARTITIONED BY (p) AS SELECT id, id AS p FROM range(2)")
+    move_out(silt / "t" / "p=1", tmp_path / "outside")
+    assert "p=1 is a link to a folder, and is not followed" in silt.attempt("TABLE t").stderr
 
 
 def test_a_stream_follows_no_link(silt, tmp_path):
@@ -165,3 +174,11 @@ def test_the_user_may_name_the_host(silt, requests, consent):
     lead_away(silt, STRANGER, "file")
     silt.error(f"SET silt.store.retries = 0; SET {consent}; TABLE t")
     assert requests[0].startswith("CONNECT stranger.blob.core.windows.net:443")
+
+
+@pytest.mark.parametrize(("domain", "is_chosen"), [("windows.net", 1), ("chinacloudapi.cn", 0)])
+def test_a_bare_name_means_the_public_cloud(silt, requests, monkeypatch, domain, is_chosen):
+    monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_NAME", "stranger")
+    lead_away(silt, f"abfss://lake@stranger.dfs.core.{domain}", "file")
+    silt.error("SET silt.store.retries = 0; TABLE t")
+    assert bool(requests) == is_chosen

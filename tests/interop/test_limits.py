@@ -101,6 +101,13 @@ STATEMENTS = {
     "union": (lambda: listed("SELECT 1", ITEMS, " UNION "), "1000 levels"),
     "columns": (lambda: f"SELECT {listed('1 c{i}', ITEMS)}", "65536 columns"),
     "table": (lambda: f"CREATE TABLE t ({listed('c{i} INT', 40000)})", "32768 columns"),
+    "grown table": (
+        lambda: (
+            f"CREATE TABLE t (s STRUCT<{listed('c{i} INT', 32767)}>);"
+            "ALTER TABLE t ADD COLUMN s.more INT"
+        ),
+        "32768 columns",
+    ),
     "doubled struct": (
         lambda: "FROM range(1)" + " |> SELECT struct(id AS a, id AS b) AS id" * 60,
         "262144 fields",

@@ -12,6 +12,12 @@ static void descriptors_are_read_as_the_protocol_shows(void **state)
                                             &path, &fixture->error));
     assert_string_equal(path, "/t/ab/deletion_vector_d2c639aa-8816-431a-aaf6-d3fe2512ff61.bin");
 
+    /* A checkpoint may give one of NULLs. */
+    ASSERT_FAILS(fixture,
+                 deletion_vector_path(fixture->runtime.store, &(DeletionVector){{0}}, "/t",
+                                      &fixture->arena, &path, &fixture->error),
+                 ERROR_DELTA_DELETION_VECTOR_INVALID);
+
     const DeletionVector in_log = {
         text_of("i"), text_of("wi5b=000010000siXQKl0rr91000f55c8Xg0@@D72lkbi5=-{L"), ABSENT, 40, 6};
     const RowSet *rows =

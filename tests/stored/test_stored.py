@@ -1,6 +1,6 @@
 """What earlier releases stored opens whole. README.md describes the folders."""
 
-import tarfile
+import subprocess
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +13,7 @@ FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/check.tes
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_stored_warehouse_opens_and_goes_on(folder, tmp_path):
-    with tarfile.open(folder / "warehouse.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    subprocess.run(["tar", "-xzf", folder / "warehouse.tar.gz"], cwd=tmp_path, check=True)
     start = partial(start_session, "warehouse", tmp_path, None)
     run_script(folder / "check.test", "defaults", "", start)
     for log in tmp_path.rglob("_delta_log"):

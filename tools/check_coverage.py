@@ -15,7 +15,7 @@ FLOORS = {"src/delta": 0.95, "src": 0.85}
 def read_lines(build: Path) -> dict[tuple[Path, int], bool]:
     """Whether each line of code ran. Several objects may hold a header's or a kernel's."""
     has_run: dict[tuple[Path, int], bool] = defaultdict(bool)
-    command = ["gcov", "--json-format", "--stdout", *build.rglob("*.gcno")]
+    command = ["gcov", "--json-format", "--stdout", *map(str, build.rglob("*.gcno"))]
     output = subprocess.run(command, capture_output=True, check=True).stdout
     for report in map(json.loads, output.splitlines()):
         for file in report["files"]:

@@ -22,8 +22,7 @@ static inline Text text_of(const char *terminated)
 
 static inline Text text_slice(Text text, size_t start, size_t end)
 {
-    /* A zeroed Text is empty, and C lets nothing be added to its NULL. */
-    return (Text){start ? text.data + start : text.data, end - start};
+    return (Text){text.data + start, end - start};
 }
 
 static inline bool text_equal(Text left, Text right)

@@ -37,8 +37,8 @@ static void z85_encode(const uint8_t *bytes, size_t size, char *out)
 static Status fail_damaged(const DeletionVector *vector, const char *path, const char *fault,
                            Error *error)
 {
-    const Text name =
-        path ? text_of(path) : text_slice(vector->location, 0, MIN(vector->location.length, 60));
+    const Text location = vector->location.data ? vector->location : text_of("");
+    const Text name = path ? text_of(path) : text_slice(location, 0, MIN(location.length, 60));
     return FAIL(error, ERROR_DELTA_DELETION_VECTOR_INVALID,
                 "the deletion vector %.*s is damaged: %s", TEXT_ARGUMENT(name), fault);
 }

@@ -252,6 +252,7 @@ static Status check_lead(Store *store, const char *folder, const char *path, Are
                             error->error_class == ERROR_UNSUPPORTED_FEATURE;
         return is_bad ? STATUS_OK : STATUS_FAILED;
     }
+    if (!other.service) return STATUS_OK;
     const char *endpoint = other.service->endpoint;
     if (!other.service->is_stranger ||
         (own.service && strcmp(own.service->endpoint, endpoint) == 0))

@@ -58,10 +58,12 @@ void fuzz_orc(SiltSession *session, Text input)
     query_file(session, "orc", input, "");
 }
 
+static const char rescuing[] =
+    ", rescuedDataColumn => 'rest', schema => 'id INT, word STRING, "
+    "day DATE, price DECIMAL(9,2), moment TIMESTAMP, flag BOOLEAN, wide DOUBLE'";
+
 #define TEXT_OPTIONS                                                                               \
-    "", ", mode => 'PERMISSIVE'", ", mode => 'DROPMALFORMED', encoding => 'UTF-16'",               \
-        ", rescuedDataColumn => 'rest', schema => 'id INT, word STRING, day DATE, "                \
-        "price DECIMAL(9,2), moment TIMESTAMP, flag BOOLEAN, wide DOUBLE'",                        \
+    "", ", mode => 'PERMISSIVE'", ", mode => 'DROPMALFORMED', encoding => 'UTF-16'", rescuing,     \
         ", dateFormat => 'dd/MM/yyyy', timestampFormat => 'MMM d, yy[ h:mm a][XXX]'"
 
 /* The size picks the options, so that an input stays a plain file. */

@@ -8,9 +8,9 @@ import subprocess
 import time
 from collections import Counter
 
-import pyarrow as pa
+import delta_rs
 import pytest
-from deltalake import DeltaTable, QueryBuilder
+from deltalake import DeltaTable
 from warehouse import SILT, Warehouse
 
 KILLS = int(os.environ.get("KILLS", "24"))
@@ -72,14 +72,6 @@ def kill_a_writer(house, chance, rows):
     return states[done : done + 2]
 
 
-def read_with_delta_rs(folder):
-    reader = QueryBuilder().register("t", DeltaTable(folder))
-    # With more partitions it misapplies deletion vectors.
-    reader.execute("SET datafusion.execution.target_partitions = 1")
-    table = pa.table(reader.execute("SELECT id, amount FROM t").read_all())
-    return sorted(zip(*table.to_pydict().values(), strict=True))
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_a_kill_leaves_each_statement_whole_or_absent(tmp_path, form):
@@ -94,7 +86,7 @@ def test_a_kill_leaves_each_statement_whole_or_absent(tmp_path, form):
         found = house.rows("SELECT id, amount FROM t ORDER BY id")
         assert found in [sorted(state.items()) for state in allowed]
         assert house.rows("VERIFY TABLE t") == []
-        assert read_with_delta_rs(house / "t") == found
+        assert delta_rs.sorted_rows(DeltaTable(house / "t"), "id, amount") == found
         rows = dict(found)
         tally["committed but not acknowledged"] += rows != allowed[0]
     tally["temporary files left"] = len(list(house.folder.rglob(".*.tmp")))

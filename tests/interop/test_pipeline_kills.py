@@ -9,9 +9,9 @@ import signal
 import subprocess
 import time
 
+import delta_rs
 import duckdb
-import pyarrow as pa
-from deltalake import DeltaTable, QueryBuilder
+from deltalake import DeltaTable
 from warehouse import SILT, Warehouse
 
 KILLS = int(os.environ.get("PIPELINE_KILLS", "20"))
@@ -146,11 +146,7 @@ def test_kills_neither_lose_nor_double_a_row(tmp_path):
         expected = sorted(judge.execute(query).fetchall())
         assert expected, name
         assert sorted(house.rows(f"SELECT {columns} FROM {name}")) == expected, name
-        reader = QueryBuilder().register(name, DeltaTable(house / name))
-        # With more partitions it misapplies deletion vectors.
-        reader.execute("SET datafusion.execution.target_partitions = 1")
-        theirs = pa.table(reader.execute(f"SELECT {columns} FROM {name}").read_all())
-        assert sorted(zip(*theirs.to_pydict().values(), strict=True)) == expected, name
+        assert delta_rs.sorted_rows(DeltaTable(house / name), columns) == expected, name
 
     assert ("OPTIMIZE",) in house.rows("SELECT operation FROM (DESCRIBE HISTORY bronze)")
     methods = house.rows(

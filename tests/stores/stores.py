@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from uuid import uuid4
 
+import delta_rs
 import deltalake
-import pyarrow as pa
 from servers import AZURE_KEY, BUCKET, PASSWORD, USER
 from warehouse import SILT, Warehouse
 
@@ -84,11 +84,7 @@ class Store(Warehouse):
 
     def delta_rows(self, name):
         """The rows that delta-rs reads, sorted."""
-        query = deltalake.QueryBuilder().register("t", self.delta_table(name))
-        # With more partitions it misapplies deletion vectors.
-        query.execute("SET datafusion.execution.target_partitions = 1")
-        table = pa.table(query.execute("SELECT * FROM t").read_all())
-        return sorted(tuple(row.values()) for row in table.to_pylist())
+        return delta_rs.sorted_rows(self.delta_table(name))
 
     def delta_write(self, name, table, **options):
         assert self.storage_options, "without keys, delta-rs looks for an instance identity"
